@@ -1,0 +1,1 @@
+add_library(varve_compression INTERFACE)

@@ -1,0 +1,71 @@
+#include "engine/model/matcher.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "engine/base/error.h"
+#include "engine/model/regex_shape.h"
+
+namespace varve::engine {
+namespace {
+
+// Room for a dashboard variable that expands to tens of thousands of alternatives.
+constexpr int64_t kMaxRegexProgramBytes = 32 << 20;
+
+}  // namespace
+
+struct Matcher::Pattern {
+  RegexShape shape;
+  std::optional<re2::RE2> regex;  // Only where the shape alone does not decide.
+};
+
+Matcher::Matcher(std::string name, MatchType type, std::string value,
+                 std::shared_ptr<const Pattern> pattern)
+    : name_(std::move(name)), type_(type), value_(std::move(value)), pattern_(std::move(pattern)) {}
+
+Result<Matcher> Matcher::Make(std::string name, MatchType type, std::string value) {
+  auto pattern = std::make_shared<Pattern>();
+  if (type == MatchType::kEqual || type == MatchType::kNotEqual) {
+    pattern->shape = {.kind = RegexShape::kLiterals, .literals = {value}};
+  } else {
+    pattern->shape = ShapeOf(value);
+  }
+  if (pattern->shape.kind == RegexShape::kGeneral) {
+    re2::RE2::Options options;
+    options.set_dot_nl(true);
+    options.set_never_capture(true);
+    options.set_log_errors(false);
+    options.set_max_mem(kMaxRegexProgramBytes);
+    if (const re2::RE2& regex = pattern->regex.emplace(value, options); !regex.ok()) {
+      return Error(StatusCode::kInvalid, "error parsing regexp: {}", regex.error());
+    }
+  }
+  return Matcher(std::move(name), type, std::move(value), std::move(pattern));
+}
+
+bool Matcher::Fits(std::string_view value) const {
+  const RegexShape& shape = pattern_->shape;
+  if (shape.kind == RegexShape::kLiterals) return std::ranges::binary_search(shape.literals, value);
+  if (!value.starts_with(shape.prefix) || !value.ends_with(shape.suffix)) return false;
+  if (shape.kind == RegexShape::kGeneral) return re2::RE2::FullMatch(value, *pattern_->regex);
+  const size_t ends = shape.prefix.size() + shape.suffix.size();
+  return value.size() >= ends + shape.min_gap &&
+         value.substr(shape.prefix.size(), value.size() - ends).find(shape.infix) !=
+             std::string_view::npos;
+}
+
+const std::vector<std::string>* Matcher::literals() const {
+  return pattern_->shape.kind == RegexShape::kLiterals ? &pattern_->shape.literals : nullptr;
+}
+
+std::string_view Matcher::prefix() const { return pattern_->shape.prefix; }
+
+bool Matcher::FitsAnyText() const {
+  const RegexShape& shape = pattern_->shape;
+  return shape.kind == RegexShape::kWildcard && shape.prefix.empty() && shape.infix.empty() &&
+         shape.suffix.empty();
+}
+
+}  // namespace varve::engine

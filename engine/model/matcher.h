@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/status.h"
+
+namespace varve::engine {
+
+enum class MatchType : uint8_t { kEqual, kNotEqual, kRegex, kNotRegex };
+
+// One condition on a label, by Prometheus's rules: a missing label has the empty value, a regex is
+// anchored at both ends, and its dot matches a newline. Cheap to copy; threads may share one.
+class Matcher {
+ public:
+  // Fails with kInvalid if the regex is malformed or too large.
+  static Result<Matcher> Make(std::string name, MatchType type, std::string value);
+
+  const std::string& name() const { return name_; }
+  MatchType type() const { return type_; }
+  const std::string& value() const { return value_; }
+  bool negated() const { return type_ == MatchType::kNotEqual || type_ == MatchType::kNotRegex; }
+
+  bool Matches(std::string_view value) const { return Fits(value) != negated(); }
+
+  // The rest describes the pattern, before any negation, so that an index can skip values.
+  bool Fits(std::string_view value) const;
+  // Every value that fits, sorted, if they are few and known; otherwise null.
+  const std::vector<std::string>* literals() const;
+  // What every value that fits starts with.
+  std::string_view prefix() const;
+  // Whether every value but perhaps the empty one fits.
+  bool FitsAnyText() const;
+
+ private:
+  struct Pattern;
+
+  Matcher(std::string name, MatchType type, std::string value,
+          std::shared_ptr<const Pattern> pattern);
+
+  std::string name_;
+  MatchType type_;
+  std::string value_;
+  std::shared_ptr<const Pattern> pattern_;
+};
+
+// Names the series that satisfy all of its matchers. With none, it names every series.
+using Selector = std::vector<Matcher>;
+
+}  // namespace varve::engine

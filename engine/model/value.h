@@ -1,0 +1,69 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "engine/base/time.h"
+
+namespace varve::engine {
+
+// Stored on disk: never renumber.
+enum class ValueType : uint8_t { kFloat, kInteger, kUnsigned, kBoolean, kString };
+inline constexpr size_t kValueTypeCount = 5;
+
+// One value of any type: a float's bits, an integer, 0 or 1, or the place of a string in the text
+// pool that goes with it.
+using Word = int64_t;
+
+// Prometheus's staleness marker: a NaN that only its payload tells from others.
+inline constexpr Word kStaleMarker = 0x7ff0000000000002;
+
+inline bool IsStaleMarker(double value) { return std::bit_cast<Word>(value) == kStaleMarker; }
+
+// A string's word holds its offset in the low half and its size in the high half.
+inline Word TextWord(size_t offset, size_t size) { return static_cast<Word>(size << 32 | offset); }
+inline std::string_view TextOf(Word word, std::string_view pool) {
+  return pool.substr(static_cast<uint32_t>(word), static_cast<uint64_t>(word) >> 32);
+}
+
+// A value as PromQL sees it. A string reads as 1.
+inline double AsNumber(ValueType type, Word word) {
+  switch (type) {
+    case ValueType::kFloat:
+      return std::bit_cast<double>(word);
+    case ValueType::kUnsigned:
+      return static_cast<double>(static_cast<uint64_t>(word));
+    case ValueType::kString:
+      return 1;
+    default:
+      return static_cast<double>(word);
+  }
+}
+
+// Samples as they were written, in strictly rising time. Borrowed.
+struct TypedSamples {
+  std::span<const Timestamp> times;
+  std::span<const ValueType> types;
+  std::span<const Word> words;
+  std::string_view text_pool;
+
+  size_t size() const { return times.size(); }
+  std::string_view text(size_t index) const { return TextOf(words[index], text_pool); }
+};
+
+// Samples as numbers, staleness markers included, in strictly rising time. Borrowed.
+struct NumericSamples {
+  std::span<const Timestamp> times;
+  std::span<const double> values;
+  // Two reads of one reader that give the same stamp give the same times, so what was worked out
+  // from the times alone still holds. Never 0.
+  uint64_t times_stamp = 0;
+  // False if the values are known to hold no NaN, and so no staleness marker.
+  bool may_hold_nan = true;
+
+  size_t size() const { return times.size(); }
+};
+
+}  // namespace varve::engine

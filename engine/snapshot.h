@@ -1,0 +1,81 @@
+#pragma once
+
+// The one interface through which stored data is read.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/base/status.h"
+#include "engine/base/time.h"
+#include "engine/model/label.h"
+#include "engine/model/matcher.h"
+#include "engine/model/metric.h"
+#include "engine/model/value.h"
+
+namespace varve::engine {
+
+// What it points to lives as long as the Selection that holds it.
+struct Series {
+  const Metric* metric;
+  Tags tags;
+  bool may_hold_text;  // False if no sample is a string.
+};
+
+// Reads the series of one Selection, which must outlive it. For one thread at a time. What a read
+// returns is valid until the next. Reading series in rising order is fastest.
+class SeriesReader {
+ public:
+  virtual ~SeriesReader() = default;
+
+  // Both return exactly the samples in `range`, which lies within the selection's. They fail with
+  // kLimit, before allocating, if that means decoding more than the reader's `max_samples`: the
+  // caller may then split the range. They fail with kCorruption if a needed block is damaged.
+  virtual Result<NumericSamples> ReadNumbers(size_t series, TimeRange range) = 0;
+  virtual Result<TypedSamples> ReadTyped(size_t series, TimeRange range) = 0;
+};
+
+// The series that a selector names, each once, in no promised order. Threads may share one. It
+// keeps what it needs alive, so it may outlive its Snapshot.
+class Selection {
+ public:
+  virtual ~Selection() = default;
+
+  virtual std::span<const Series> series() const = 0;
+  // A rough count of the samples that reading everything would decode, for splitting work.
+  virtual uint64_t estimated_samples() const = 0;
+  virtual std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const = 0;
+};
+
+struct SelectOptions {
+  TimeRange range;
+  // Leaves out every series with no sample in the range. Otherwise some may be included, which is
+  // cheaper for a caller that reads them anyway.
+  bool only_present = false;
+  // Selecting more fails with kLimit.
+  size_t max_series = SIZE_MAX;
+};
+
+// The database at one moment: it holds every write acknowledged before it was taken, and of any
+// other write all or nothing. Threads may share one. Matchers see stored labels only.
+class Snapshot {
+ public:
+  virtual ~Snapshot() = default;
+
+  // The series that satisfy any of `selectors`.
+  virtual Result<std::unique_ptr<Selection>> Select(std::span<const Selector> selectors,
+                                                    const SelectOptions& options) const = 0;
+
+  // Both are sorted, and cover the series that have a sample in `range` and satisfy any of
+  // `selectors`; with no selector, all that have one. __name__ counts as a label.
+  virtual Result<std::vector<std::string>> LabelNames(std::span<const Selector> selectors,
+                                                      TimeRange range) const = 0;
+  virtual Result<std::vector<std::string>> LabelValues(std::string_view name,
+                                                       std::span<const Selector> selectors,
+                                                       TimeRange range) const = 0;
+};
+
+}  // namespace varve::engine
