@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "compression/buffer.h"
+#include "engine/base/status.h"
+#include "engine/model/value.h"
+#include "engine/snapshot.h"
+
+namespace varve::server {
+
+enum class ExportFormat : uint8_t { kLineProtocol, kJsonLines, kCsv };
+
+// Reads a `format` parameter: "lp" (also for an empty one), "jsonl" or "csv". Fails with kInvalid.
+Result<ExportFormat> ParseExportFormat(std::string_view text);
+
+// Writes raw samples as text; docs/writing.md has the formats. For one thread at a time.
+class ExportWriter {
+ public:
+  static std::unique_ptr<ExportWriter> For(ExportFormat format);
+
+  virtual ~ExportWriter() = default;
+
+  virtual std::string_view media_type() const = 0;
+  // What an export starts with, even one that holds no sample.
+  virtual std::string_view header() const { return {}; }
+
+  // Appends whole lines to `out`, and nothing if there is no sample. A long series may be written
+  // in several calls.
+  virtual void Append(const engine::Series& series, const engine::TypedSamples& samples,
+                      Bytes& out) = 0;
+};
+
+}  // namespace varve::server

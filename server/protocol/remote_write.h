@@ -1,0 +1,30 @@
+#pragma once
+
+// Prometheus remote write 1.0.
+
+#include <cstddef>
+#include <string_view>
+
+#include "engine/base/status.h"
+#include "engine/database.h"
+#include "engine/write_batch.h"
+#include "server/protocol/ingest.h"
+
+namespace varve::server {
+
+struct RemoteWriteOptions {
+  std::string_view database;  // The value of the `db` label; empty for no such label.
+};
+
+struct RemoteWriteReport : IngestReport {
+  size_t exemplars_skipped = 0;  // No fault: they are not among the refused.
+};
+
+// Stores the samples and metadata of `message`, a WriteRequest that is already decompressed. Bad
+// series are in the report, and the rest are stored. Broken protobuf or a bad `database` is
+// kInvalid and a huge message kLimit, and nothing was stored; any other failure is the database's.
+// `batch` is working memory: keep one for each thread. Thread-safe.
+Result<RemoteWriteReport> WriteRemote(std::string_view message, const RemoteWriteOptions& options,
+                                      engine::WriteBatch& batch, engine::Database& database);
+
+}  // namespace varve::server
