@@ -1,0 +1,19 @@
+#pragma once
+
+namespace varve::server::line {
+
+// Each search returns the first byte in [next, end) that it looks for, or `end`. None knows of
+// escapes, and none reads outside the range.
+struct ByteSearch {
+  using Function = const char* (*)(const char* next, const char* end);
+
+  // The searches in the best vector instructions of this processor, chosen once.
+  static const ByteSearch& Best();
+
+  Function key_end;      // A space or a line feed.
+  Function delimiter;    // A comma, an equals sign, a space or a line feed.
+  Function string_stop;  // A quote, a backslash or a line feed.
+  Function unusual;      // A backslash, a control byte or a byte that is not ASCII.
+};
+
+}  // namespace varve::server::line

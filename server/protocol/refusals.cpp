@@ -1,0 +1,23 @@
+#include "server/protocol/refusals.h"
+
+#include <algorithm>
+
+namespace varve::server {
+
+void AddOutcome(const engine::WriteOutcome& outcome, const engine::WriteBatch& batch,
+                std::string (*describe)(std::string_view key, std::string_view body),
+                std::string_view body, IngestReport& report) {
+  report.stored += outcome.points_stored;
+  report.refused += outcome.points_refused;
+  std::vector<Refusal>& listed = report.refusals;
+  for (const auto& [origin, cause] : outcome.refusals) {
+    const auto place = std::ranges::lower_bound(listed, origin, {}, &Refusal::number);
+    if (place != listed.end() && place->number == origin) continue;  // Another sample of a series.
+    const auto* const point =
+        std::ranges::lower_bound(batch.points, origin, {}, &engine::WriteBatch::Point::origin);
+    listed.insert(place, {origin, cause, describe(point->key, body)});
+  }
+  listed.resize(std::min(listed.size(), engine::WriteOutcome::kMaxRefusalsListed));
+}
+
+}  // namespace varve::server

@@ -1,0 +1,27 @@
+#pragma once
+
+// Fills an IngestReport.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "engine/write_batch.h"
+#include "server/protocol/ingest.h"
+
+namespace varve::server {
+
+// Enough of a line or a series to recognize it by.
+inline constexpr size_t kRefusalTextBytes = 256;
+
+inline bool CanListMore(const IngestReport& report) {
+  return report.refusals.size() < engine::WriteOutcome::kMaxRefusalsListed;
+}
+
+// Adds what became of `batch`, whose origins never fall, to what its decoder has refused.
+// `describe` gives a Refusal's text from its point's key.
+void AddOutcome(const engine::WriteOutcome& outcome, const engine::WriteBatch& batch,
+                std::string (*describe)(std::string_view key, std::string_view body),
+                std::string_view body, IngestReport& report);
+
+}  // namespace varve::server
