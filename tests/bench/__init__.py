@@ -1,0 +1,1 @@
+"""Races Varve against VictoriaMetrics. docs/performance.md has the method."""

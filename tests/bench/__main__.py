@@ -1,0 +1,145 @@
+"""Races Varve against VictoriaMetrics, and prints the ratios beside their targets.
+
+Fails if answers differ, never because a target is missed. The environment variable VARVE names a
+binary other than build/varve.
+"""
+
+import argparse
+import json
+import re
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+from bench import report
+from bench.load import bodies_file
+from bench.measure import Bench, Race, nab_bytes_per_sample
+from bench.report import Outcome
+from bench.workloads import WORKLOADS, Workload
+from harness.databases import Database, Varve, VictoriaMetrics
+from harness.paths import CACHE, NAB
+
+SCALES = {"tiny": 0.01, "small": 0.1, "full": 1.0}
+NAMES = [*(workload.name for workload in WORKLOADS), "nab"]
+
+AnyDatabase = TypeVar("AnyDatabase", bound=Database)
+
+
+def scale(text: str) -> float:
+    return SCALES.get(text) or float(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(NAMES)} (default: all)")
+    add("--scale", type=scale, default=1.0, help="tiny, small, full, or a factor on the sources")
+    add("--queries", default="", metavar="REGEX", help="only those so named")
+    add("--repeats", type=int, default=11, help="of each query (default: %(default)s)")
+    add("--only", choices=["varve", "peer"], help="run one server")
+    add("--race-only", action="store_true", help="skip unsealed queries, p99 and restarts")
+    add("--reuse-peer", action="store_true", help="take the peer's last figures, if it has any")
+    add("--keep", action="store_true", help="leave Varve serving each workload until Ctrl-C")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(NAMES):
+        parser.error(f"no workload is named {unknown.pop()}")
+    options.workloads = options.workloads or [n for n in NAMES if n != "nab" or NAB.exists()]
+    return options
+
+
+@contextmanager
+def fresh(kind: type[AnyDatabase]) -> Iterator[AnyDatabase]:
+    """A running, empty database. Not under /tmp, which may be memory, where a sync is free."""
+    CACHE.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder, kind(Path(folder)) as database:
+        yield database
+
+
+def race_peer(bench: Bench, reuse: bool) -> Race:
+    """Figures are remembered for exactly these bodies and queries."""
+    identity = repr((bench.bodies.name, bench.workload.queries)).encode()
+    record = CACHE / "figures" / f"{bench.workload.name}-{sha256(identity).hexdigest()[:8]}.json"
+    if reuse and record.exists():
+        print(f"The peer's figures are those of {time.ctime(record.stat().st_mtime)}.")
+        return Race(**json.loads(record.read_text()))
+    with fresh(VictoriaMetrics) as peer:
+        race = bench.race(peer)
+    if bench.queries == bench.workload.queries:
+        record.parent.mkdir(exist_ok=True)
+        record.write_text(json.dumps(vars(race)))
+    return race
+
+
+def serve_until_interrupted(varve: Varve, bench: Bench) -> None:
+    varve.start()
+    print(f"Process {varve.process.pid} serves {varve.data} until Ctrl-C. The queries:")
+    for query in bench.queries:
+        print(f"{query.name} {varve.url}{query.target(bench.workload.end_time(0))}", flush=True)
+    try:
+        signal.pause()
+    except KeyboardInterrupt:
+        print()
+
+
+def run(workload: Workload, options: argparse.Namespace) -> Outcome:
+    print(f"\n{workload.name}: {workload.samples:,} samples", flush=True)
+    queries = [query for query in workload.queries if re.search(options.queries, query.name)]
+    bench = Bench(workload, bodies_file(workload), queries, options.repeats)
+    outcome = Outcome(bench)
+    if options.only != "varve":
+        outcome.peer = race_peer(bench, options.reuse_peer)
+    if options.only != "peer":
+        with fresh(Varve) as varve:
+            outcome.varve = bench.race(varve)
+            if options.keep:
+                serve_until_interrupted(varve, bench)
+        if not options.race_only:
+            with fresh(Varve) as varve:
+                outcome.liveness = bench.liveness(varve, outcome.varve)
+    return outcome
+
+
+def faults_of(outcome: Outcome) -> list[str]:
+    faults = list(outcome.liveness.faults) if outcome.liveness else []
+    if outcome.varve and outcome.peer:
+        ours, theirs = outcome.varve.answers, outcome.peer.answers
+        faults += outcome.bench.differences(ours, theirs, "Varve against the peer")
+    return faults
+
+
+def run_nab(options: argparse.Namespace) -> dict[str, float]:
+    servers: dict[str, type[Database]] = {"peer": VictoriaMetrics, "varve": Varve}
+    sizes = {}
+    for name in [options.only] if options.only else servers:
+        with fresh(servers[name]) as database:
+            sizes[name] = nab_bytes_per_sample(database)
+    return sizes
+
+
+def main() -> int:
+    options = parse_options()
+    # Unwinding is what stops the servers and removes their data.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
+    outcomes, faults = [], 0
+    for workload in WORKLOADS:
+        if workload.name in options.workloads:
+            outcomes.append(run(workload.scaled(options.scale), options))
+            for fault in faults_of(outcomes[-1]):
+                print(f"WRONG ANSWER: {fault}")
+                faults += 1
+            report.print_queries(outcomes[-1])
+    nab = run_nab(options) if "nab" in options.workloads else {}
+    report.print_summary(outcomes, nab)
+    if faults:
+        print(f"\n{faults} answers differ, so these times prove nothing.")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,25 @@
+// Writes the request bodies of one benchmark workload to standard output.
+
+#include <cstdlib>
+#include <iostream>
+#include <map>
+#include <string_view>
+
+#include "tests/bench/generator/workloads.h"
+
+int main(int argc, char** argv) {
+  using namespace varve::bench;
+  const std::map<std::string_view, decltype(&WriteCpu)> kinds = {
+      {"cpu", WriteCpu}, {"sensors", WriteSensors}, {"fleet", WriteFleet}};
+  const auto kind = argc == 6 ? kinds.find(argv[1]) : kinds.end();
+  if (kind == kinds.end()) {
+    std::cerr << "usage: generate_workload cpu|sensors|fleet SOURCES STEPS START_MS INTERVAL_MS\n";
+    return EXIT_FAILURE;
+  }
+  const Shape shape{.sources = std::atoi(argv[2]),
+                    .steps = std::atoi(argv[3]),
+                    .start_ms = std::atoll(argv[4]),
+                    .interval_ms = std::atoll(argv[5])};
+  kind->second(shape, std::cout);
+  return std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
+}

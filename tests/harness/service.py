@@ -1,0 +1,100 @@
+"""A server process on loopback."""
+
+import signal
+import socket
+import subprocess
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlencode
+
+from harness.connection import FORM, Connection, Reply
+
+# Far beyond any start, stop or reply, so that reaching it means a hang.
+PATIENCE_SECONDS = 300
+
+
+class StartError(RuntimeError):
+    """The process ended, or hung, before it was ready."""
+
+
+class Service(ABC):
+    """Keeps its data and its output under `folder`. As a context manager, starts and kills."""
+
+    ready_path = "/-/ready"
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.data = folder / "data"
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port: int = probe.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
+        self.url = f"http://{self.address}"
+        self.process: subprocess.Popen[bytes]
+
+    @abstractmethod
+    def command(self) -> list[str | Path]:
+        """The command line that serves on `address` from `data`."""
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def start(self) -> float:
+        """Returns the seconds until the server was ready."""
+        began = time.perf_counter()
+        with (self.folder / "output").open("wb") as output:
+            self.process = subprocess.Popen(self.command(), stdout=output, stderr=output)
+        while self.process.poll() is None and time.perf_counter() - began < PATIENCE_SECONDS:
+            try:
+                if self.request("GET", self.ready_path).status == 200:
+                    return time.perf_counter() - began
+            except ConnectionError:
+                pass  # It does not listen yet.
+            time.sleep(0.003)
+        self.kill()
+        raise StartError(f"{self.command()[0]} did not become ready:\n{self.output()}")
+
+    def stop(self) -> None:
+        """Asks for a clean stop, and insists on it."""
+        self.process.send_signal(signal.SIGTERM)
+        if status := self.process.wait(PATIENCE_SECONDS):
+            raise RuntimeError(f"{self.command()[0]} stopped with {status}:\n{self.output()}")
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def output(self) -> str:
+        """What the process has printed since its last start."""
+        return (self.folder / "output").read_text(errors="replace")
+
+    def peak_memory_bytes(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def disk_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())
+
+    def request(
+        self, method: str, target: str, body: bytes = b"", headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        with Connection(self.port) as connection:
+            connection.socket.settimeout(PATIENCE_SECONDS)
+            return connection.request(method, target, body, headers)
+
+    def get(self, path: str, parameters: Mapping[str, object]) -> Reply:
+        return self.request("GET", f"{path}?{urlencode(parameters, doseq=True)}")
+
+    def post_form(self, path: str, parameters: Mapping[str, object]) -> Reply:
+        return self.request("POST", path, urlencode(parameters, doseq=True).encode(), FORM)
+
+    def api(self, path: str, parameters: Mapping[str, object]) -> Any:
+        """The `data` of a successful call to Prometheus's query API."""
+        return self.get(f"/api/v1/{path}", parameters).checked().json()["data"]
