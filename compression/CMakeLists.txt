@@ -2,11 +2,13 @@ add_library(varve_compression STATIC
   decimal_codec.cpp
   entropy_coder.cpp
   float_codec.cpp
+  float_dictionary.cpp
   gorilla.cpp
   integer_decoder.cpp
   integer_encoder.cpp
   kernels.cpp
   string_codec.cpp
+  timestamp_codec.cpp
   token_histogram.cpp
   zstd_frame.cpp)
 target_link_libraries(varve_compression PRIVATE absl::flat_hash_map hwy::hwy PkgConfig::zstd)

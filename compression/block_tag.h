@@ -26,12 +26,15 @@ enum BlockTag : uint8_t {
   kPatchedTag = 175,
   kScaledTag = 176,
   kSmallConstantTag = 177,  // + the value
-  // From here on, only float blocks.
+  // Only float blocks.
   kDecimalTag = 200,           // + exponent
   kCorrectedDecimalTag = 223,  // + exponent
   kFloatBitsTag = 246,
   kGorillaTag = 247,
   kDictionaryTag = 248,
+  kSingleDecimalTag = 249,
+  // Only timestamp blocks.
+  kGridTag = 250,
 };
 
 inline void PutTag(unsigned tag, Bytes& out) { out.push_back(static_cast<char>(tag)); }

@@ -11,16 +11,37 @@
 
 namespace varve::compression {
 
-struct DecimalGuess {
-  unsigned exponent;
-  unsigned miss_percent;  // How many of the values are nowhere near a decimal of that exponent.
+struct DecimalForm {
+  unsigned exponent = 0;
+  bool single = false;  // The decimals were held as float32 on their way here.
 };
 
-// Judges by a sample.
-DecimalGuess GuessDecimals(std::span<const double> values);
+// A column split into integers and corrections. The values must outlive it.
+class DecimalEncoder {
+ public:
+  // Chooses the form by a sample of the values.
+  explicit DecimalEncoder(std::span<const double> values);
 
-// Writes a whole float block. Whole numbers come out as a plain integer block.
-void EncodeDecimals(std::span<const double> values, unsigned exponent, Effort effort, Bytes& out);
+  // About how many of the values are nowhere near a decimal, and how many are not exactly one.
+  unsigned miss_percent() const { return fit_.misses * 100 / sampled_; }
+  bool looks_exact() const { return fit_.inexact == 0; }
+
+  // Writes a whole float block. Whole numbers come out as a plain integer block.
+  void Write(Effort effort, Bytes& out);
+
+ private:
+  DecimalFit Split(std::span<const double> values, DecimalForm form);
+  void Search(std::span<const double> sample, bool single);
+  void BridgeMisses();
+
+  std::span<const double> values_;
+  size_t sampled_;
+  DecimalForm form_;
+  DecimalFit fit_;  // Of the sample.
+  bool is_split_;   // Whether the arrays hold all the values, in form_.
+  Scratch<int64_t> integers_;
+  Scratch<int64_t> corrections_;
+};
 
 // Reads such a block, tag included, as the floats' bits.
 [[nodiscard]] bool ReadDecimals(WireReader& in, MutableWords floats);

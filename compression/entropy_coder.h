@@ -1,7 +1,9 @@
 #pragma once
 
-// Codes integers as tokens (token_histogram.h) with tabled asymmetric numeral systems, which spend
-// a fraction of a bit on a likely token and decode with one table look-up each.
+// Codes integers by their offsets from a centre. An offset's noisy low bits are packed, and the
+// rest becomes a token (token_histogram.h). Tokens are coded with tabled asymmetric numeral
+// systems, which spend a fraction of a bit on a likely token and decode with one table look-up
+// each.
 
 #include <cstdint>
 
@@ -10,7 +12,15 @@
 
 namespace varve::compression {
 
-// Codes the offsets of values from a centre. The values must outlive it.
+// Token i belongs to state i % kStates. The states' look-ups overlap, and one load feeds them all.
+inline constexpr size_t kStates = 6;
+static_assert(kStates * kMaxTableLog <= kMaxPackedWidth);
+
+// Lets a block's last round of states, and its last vector, be whole.
+inline constexpr size_t kTokenPadding = 64;
+using TokenArray = std::array<uint8_t, kMaxBlockValues + kTokenPadding>;
+
+// The values must outlive it.
 class EntropyEncoder {
  public:
   // Requires: `values` is not empty.
@@ -23,12 +33,13 @@ class EntropyEncoder {
  private:
   Words values_;
   int64_t centre_;
+  unsigned shift_;
   size_t estimated_bytes_;
   TokenHistogram histogram_;
-  Scratch<uint8_t> tokens_;
+  TokenArray tokens_;
 };
 
-// Reads the offsets that an EntropyEncoder wrote.
-[[nodiscard]] bool ReadEntropyCoded(WireReader& in, MutableWords offsets);
+// Reads the values that an EntropyEncoder wrote.
+[[nodiscard]] bool ReadEntropyCoded(WireReader& in, int64_t centre, MutableWords values);
 
 }  // namespace varve::compression

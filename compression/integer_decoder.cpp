@@ -21,11 +21,9 @@ Prelude ReadPrelude(WireReader& in, size_t order) {
 
 // Turns the residuals, which follow `order` free places in `values`, into the column.
 void Integrate(const Prelude& prelude, MutableWords values) {
-  int64_t bias = prelude.base;
-  if (prelude.order == 0 && bias != 0) Simd().scale(values, 1, bias);
-  for (size_t level = prelude.order; level-- > 0; bias = 0) {
+  for (size_t level = prelude.order; level-- > 0;) {
     values[level] = prelude.heads[level];
-    Simd().accumulate(values.subspan(level + 1), prelude.heads[level], bias);
+    Simd().accumulate(values.subspan(level + 1), prelude.heads[level]);
   }
 }
 
@@ -44,18 +42,13 @@ bool ReadPacked(WireReader& in, unsigned tag, bool patched, MutableWords out) {
   const size_t order = tag / (kMaxPackedWidth + 1);
   const unsigned width = tag % (kMaxPackedWidth + 1);
   if (order > kMaxOrder || order >= out.size()) return false;
-  Prelude prelude = ReadPrelude(in, order);
+  const Prelude prelude = ReadPrelude(in, order);
   if (width == 0 && order == 1 && !patched) {
     Simd().fill_line(out, prelude.heads[0], prelude.base);
     return in.ok();
   }
   const MutableWords residuals = out.subspan(order);
-  const int64_t base = std::exchange(prelude.base, 0);
-  if (width == 0) {
-    Simd().fill_line(residuals, base, 0);
-  } else if (!Simd().unpack(in, base, width, residuals)) {
-    return false;
-  }
+  if (!Simd().unpack(in, prelude.base, width, residuals)) return false;
   if (patched && !ApplyPatches(in, residuals)) return false;
   Integrate(prelude, out);
   return in.ok();
@@ -64,7 +57,7 @@ bool ReadPacked(WireReader& in, unsigned tag, bool patched, MutableWords out) {
 bool ReadEntropy(WireReader& in, size_t order, MutableWords out) {
   if (order >= out.size()) return false;
   const Prelude prelude = ReadPrelude(in, order);
-  if (!ReadEntropyCoded(in, out.subspan(order))) return false;
+  if (!ReadEntropyCoded(in, prelude.base, out.subspan(order))) return false;
   Integrate(prelude, out);
   return true;
 }
@@ -86,8 +79,7 @@ bool ReadUnscaled(WireReader& in, MutableWords out) {
 }  // namespace
 
 bool ReadIntegers(WireReader& in, MutableWords out) {
-  if (PeekTag(in) != kScaledTag) return ReadUnscaled(in, out);
-  in.Take(1);
+  if (!TakeTag(kScaledTag, in)) return ReadUnscaled(in, out);
   const int64_t offset = in.SignedVarint();
   const auto factor = static_cast<int64_t>(in.Varint());
   if (!ReadUnscaled(in, out)) return false;
@@ -101,20 +93,14 @@ bool DecodeIntegers(std::string_view block, std::span<int64_t> out) {
 }
 
 bool DecodeIntegersAsFloats(std::string_view block, std::span<double> out) {
-  const MutableWords words(reinterpret_cast<int64_t*>(out.data()), out.size());
+  const MutableWords words = MutableBitsOf(out);
   if (!DecodeIntegers(block, words)) return false;
-  Simd().from_decimals(words, 1);
+  Simd().from_decimals(words, {});
   return true;
 }
 
-bool DecodeTimestamps(std::string_view block, std::span<int64_t> out) {
-  return DecodeIntegers(block, out);
-}
-
 bool DecodeBooleans(std::string_view block, std::span<int64_t> out) {
-  if (!DecodeIntegers(block, out)) return false;
-  const Range range = Simd().range(out);
-  return range.min >= 0 && range.max <= 1;
+  return DecodeIntegers(block, out) && Simd().any_bits(out) <= 1;
 }
 
 }  // namespace varve::compression

@@ -11,102 +11,98 @@
 namespace varve::compression {
 namespace {
 
-// Below these counts of values, each search costs more time than it is likely to save space.
-constexpr size_t kMinValuesForFactor = 6;
-constexpr size_t kMinValuesForOutliers = 8;
+// Below these, each search costs more time than it is likely to save space.
+constexpr size_t kMinPackedBytesForFactor = 16;
+constexpr size_t kMinPackedBytesForOutliers = 24;
 constexpr size_t kMinValuesForEntropy = 32;
 
 constexpr size_t SignedVarintBytes(int64_t value) {
   return (std::bit_width(ZigZag(value) | 1) + 6) / 7;
 }
 
-// A column's differences of each order, and their ranges.
+// A column and its differences, which are worked out when they are first needed.
 class Differences {
  public:
-  // Stops at the first order whose residuals are all equal.
-  explicit Differences(Words values) {
-    residuals_[0] = values;
-    ranges_[0] = Simd().range(values);
-    for (; top_order_ < kMaxOrder && !is_polynomial(); ++top_order_) {
-      const Words lower = residuals_[top_order_];
-      const MutableWords higher = storage_[top_order_].first(lower.size() - 1);
-      Simd().difference(lower, higher.data());
-      residuals_[top_order_ + 1] = higher;
-      ranges_[top_order_ + 1] = Simd().range(higher);
-    }
-  }
+  explicit Differences(Words values) : values_(values), ranges_(Simd().survey(values)) {}
 
-  size_t top_order() const { return top_order_; }
-  bool is_polynomial() const { return ranges_[top_order_].width() == 0; }
-  Words residuals(size_t order) const { return residuals_[order]; }
+  Words values() const { return values_; }
   Range range(size_t order) const { return ranges_[order]; }
+  // Past an order whose residuals are all equal there is nothing to gain.
+  size_t top_order() const {
+    return ranges_[0].length() == 0 ? 0 : ranges_[1].length() == 0 ? 1 : 2;
+  }
+  bool is_polynomial() const { return ranges_[kMaxOrder].length() == 0; }
+
+  Words residuals(size_t order) const {
+    if (order == 0) return values_;
+    const MutableWords residuals = storage_[order - 1].first(values_.size() - order);
+    if (!std::exchange(is_stored_[order - 1], true)) {
+      Simd().difference(values_, order, residuals.data());
+    }
+    return residuals;
+  }
 
   // The prelude is the first residual of each lower order, and a base for those of this order.
   size_t PreludeBytes(size_t order, int64_t base) const {
     size_t bytes = SignedVarintBytes(base);
-    for (size_t i = 0; i < order; ++i) bytes += SignedVarintBytes(residuals_[i][0]);
+    for (size_t i = 0; i < order; ++i) bytes += SignedVarintBytes(Head(i));
     return bytes;
   }
 
   void PutPrelude(size_t order, int64_t base, Bytes& out) const {
-    for (size_t i = 0; i < order; ++i) PutSignedVarint(residuals_[i][0], out);
+    for (size_t i = 0; i < order; ++i) PutSignedVarint(Head(i), out);
     PutSignedVarint(base, out);
   }
 
  private:
-  size_t top_order_ = 0;
-  std::array<Words, kMaxOrder + 1> residuals_;
-  std::array<Range, kMaxOrder + 1> ranges_;
-  std::array<Scratch<int64_t>, kMaxOrder> storage_;
+  int64_t Head(size_t order) const {
+    return order == 0 ? values_[0] : WrappingSub(values_[1], values_[0]);
+  }
+
+  Words values_;
+  Survey ranges_;
+  mutable std::array<bool, kMaxOrder> is_stored_{};
+  mutable std::array<Scratch<int64_t>, kMaxOrder> storage_;
 };
 
 // One way to bit-pack a column.
 struct Packing {
   size_t order;
-  Words residuals;
   Range range;
-  size_t bytes;  // Without the tag.
+  size_t
+      bytes;  // Without the tag. More than the raw values take, if the range is too wide to pack.
 };
 
-Packing PlanPacking(const Differences& column, size_t order, Words residuals, Range range) {
-  const size_t width = range.width() <= kMaxPackedWidth ? range.width() : 128;  // Loses to raw.
-  return {order, residuals, range,
-          column.PreludeBytes(order, range.min) + BytesForBits(residuals.size() * width)};
+Packing PlanPacking(const Differences& column, size_t order, Range range) {
+  const size_t width = range.width() <= kMaxPackedWidth ? range.width() : 256;
+  const size_t count = column.values().size() - order;
+  return {order, range, column.PreludeBytes(order, range.min) + BytesForBits(count * width)};
 }
 
 Packing TightestPacking(const Differences& column) {
-  Packing best{.bytes = SIZE_MAX};
-  for (size_t order = 0; order <= column.top_order(); ++order) {
-    const Packing packing =
-        PlanPacking(column, order, column.residuals(order), column.range(order));
+  Packing best = PlanPacking(column, 0, column.range(0));
+  for (size_t order = 1; order <= column.top_order(); ++order) {
+    const Packing packing = PlanPacking(column, order, column.range(order));
     if (packing.bytes < best.bytes) best = packing;
   }
   return best;
 }
 
-void PutRaw(Words values, Bytes& out) {
-  PutTag(kRawTag, out);
-  out.Append({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
-}
-
-void PutFields(const Differences& column, const Packing& packing, Bytes& out) {
-  const unsigned width = packing.range.width();
-  PutTag(kPackedTag + packing.order * (kMaxPackedWidth + 1) + width, out);
+void PutPackedHeader(const Differences& column, const Packing& packing, Bytes& out) {
+  PutTag(kPackedTag + packing.order * (kMaxPackedWidth + 1) + packing.range.width(), out);
   column.PutPrelude(packing.order, packing.range.min, out);
-  if (width != 0) Simd().pack(packing.residuals, packing.range.min, width, out);
 }
 
 // Or raw, or as a bare tag, where that is shorter.
 void PutPacked(const Differences& column, const Packing& packing, Bytes& out) {
+  if (packing.bytes >= column.values().size_bytes()) return EncodeRaw(column.values(), out);
   const unsigned width = packing.range.width();
-  if (width > kMaxPackedWidth || packing.bytes >= column.residuals(0).size_bytes()) {
-    return PutRaw(column.residuals(0), out);
-  }
   const int64_t base = packing.range.min;
   if (width == 0 && packing.order == 0 && base >= 0 && base < kDecimalTag - kSmallConstantTag) {
     return PutTag(kSmallConstantTag + base, out);
   }
-  PutFields(column, packing, out);
+  PutPackedHeader(column, packing, out);
+  if (width != 0) Simd().pack(column.residuals(packing.order), base, width, out);
 }
 
 // The residuals further than `reach` from `centre`, to be stored apart from the rest.
@@ -148,10 +144,6 @@ class Outliers {
   size_t count_;
   Scratch<uint16_t> places_;
 };
-
-int64_t MedianOfThree(int64_t a, int64_t b, int64_t c) {
-  return std::max(std::min(a, b), std::min(std::max(a, b), c));
-}
 
 // A median of medians of 3^kDepth evenly spread values, which outliers do not move.
 template <int kDepth>
@@ -212,13 +204,11 @@ bool TryPatched(const Differences& column, const Cluster& cluster, size_t budget
   const MutableWords rest = storage.first(residuals.size());
   std::ranges::copy(residuals, rest.begin());
   for (const size_t place : outliers.places()) rest[place] = cluster.centre;
-  const Packing packing = PlanPacking(column, cluster.order, rest, Simd().range(rest));
-  const unsigned width = packing.range.width();
-  if (width > kMaxPackedWidth || 1 + packing.bytes + outliers.EstimateBytes() >= budget_bytes) {
-    return false;
-  }
+  const Packing packing = PlanPacking(column, cluster.order, Simd().range(rest));
+  if (1 + packing.bytes + outliers.EstimateBytes() >= budget_bytes) return false;
   PutTag(kPatchedTag, out);
-  PutFields(column, packing, out);
+  PutPackedHeader(column, packing, out);
+  Simd().pack(rest, packing.range.min, packing.range.width(), out);
   outliers.PutPatches(out);
   return true;
 }
@@ -226,11 +216,12 @@ bool TryPatched(const Differences& column, const Cluster& cluster, size_t budget
 void PutSmallest(const Differences& column, const Packing& packing, Bytes& out) {
   const Cluster cluster = FindCluster(column);
   const Words residuals = column.residuals(cluster.order);
-  const size_t packed_bytes = std::min(packing.bytes, column.residuals(0).size_bytes());
+  const size_t packed_bytes = std::min(packing.bytes, column.values().size_bytes());
   if (residuals.size() >= kMinValuesForEntropy) {
     const EntropyEncoder encoder(residuals, cluster.centre);
     size_t bytes = column.PreludeBytes(cluster.order, cluster.centre) + encoder.estimated_bytes();
-    bytes += bytes / 32;  // It decodes several times slower, so it must be clearly smaller.
+    // It decodes several times slower, so it must save 3%, or a quarter of a bit a value.
+    bytes += std::min(bytes, residuals.size()) / 32;
     if (bytes < packed_bytes) {
       if (TryPatched(column, cluster, bytes, out)) return;
       PutTag(kEntropyTag + cluster.order, out);
@@ -241,21 +232,21 @@ void PutSmallest(const Differences& column, const Packing& packing, Bytes& out) 
   if (!TryPatched(column, cluster, packed_bytes, out)) PutPacked(column, packing, out);
 }
 
-void PutColumn(const Differences& column, Effort effort, Bytes& out) {
-  const Packing packing = TightestPacking(column);
-  if (effort == Effort::kFast || column.is_polynomial() ||
-      column.residuals(0).size() < kMinValuesForOutliers) {
+void PutColumn(const Differences& column, const Packing& packing, Effort effort, Bytes& out) {
+  if (effort == Effort::kFast || packing.bytes < kMinPackedBytesForOutliers ||
+      column.is_polynomial()) {
     return PutPacked(column, packing, out);
   }
   PutSmallest(column, packing, out);
 }
 
-// The greatest common divisor of the distances from the first value of every `stride`th value.
+// The greatest common divisor of the distances between every `stride`th value.
 uint64_t CommonFactor(Words values, size_t stride) {
   uint64_t factor = 0;
-  for (size_t i = 1; i < values.size() && factor != 1; i += stride) {
+  for (size_t i = stride; i < values.size() && factor != 1; i += stride) {
     // Euclid's way takes one division for a multiple, where std::gcd takes a step for each bit.
-    uint64_t other = Magnitude(WrappingSub(values[i], values[0]));
+    uint64_t other = Magnitude(WrappingSub(values[i], values[i - stride]));
+    if (other == 0) continue;
     while (factor != 0) other = std::exchange(factor, other % factor);
     factor = other;
   }
@@ -279,22 +270,25 @@ bool TryScaled(Words values, Effort effort, Bytes& out) {
     PutTag(kScaledTag, out);
     PutSignedVarint(values[0], out);
     PutVarint(factor, out);
-    PutColumn(Differences(quotients.first(values.size())), effort, out);
+    EncodeUnscaled(quotients.first(values.size()), effort, out);
     return true;
   }
   return false;
 }
 
-// Whether the first few values already rule out packing at every order.
+}  // namespace
+
 bool LooksIncompressible(Words values) {
   constexpr size_t kProbeValues = 16;
   if (values.size() <= 4 * kProbeValues) return false;
-  const Differences probe(values.first(kProbeValues));
-  return probe.range(probe.top_order()).width() > kMaxPackedWidth &&
-         TightestPacking(probe).range.width() > kMaxPackedWidth;
+  return std::ranges::all_of(Simd().survey(values.first(kProbeValues)),
+                             [](Range range) { return range.width() > kMaxPackedWidth; });
 }
 
-}  // namespace
+void EncodeRaw(Words values, Bytes& out) {
+  PutTag(kRawTag, out);
+  out.Append({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
 
 void EncodeSparse(Words values, Bytes& out) {
   PutTag(kPatchedTag, out);
@@ -303,24 +297,31 @@ void EncodeSparse(Words values, Bytes& out) {
   Outliers(values, 0, 0).PutPatches(out);
 }
 
-void EncodeIntegers(std::span<const int64_t> values, Effort effort, Bytes& out) {
-  assert(IsBlockSize(values.size()));
-  if (effort == Effort::kFast && LooksIncompressible(values)) return PutRaw(values, out);
+void EncodeUnscaled(Words values, Effort effort, Bytes& out) {
   const Differences column(values);
-  if (values.size() >= kMinValuesForFactor && !column.is_polynomial() &&
-      TryScaled(values, effort, out)) {
-    return;
-  }
-  PutColumn(column, effort, out);
+  PutColumn(column, TightestPacking(column), effort, out);
 }
 
-// Steady times are a constant difference, and drifting ones a small delta-of-delta.
-void EncodeTimestamps(std::span<const int64_t> times, Effort effort, Bytes& out) {
-  EncodeIntegers(times, effort, out);
+void EncodeIntegers(std::span<const int64_t> values, Effort effort, Bytes& out) {
+  assert(IsBlockSize(values.size()));
+  if (effort == Effort::kFast && LooksIncompressible(values)) return EncodeRaw(values, out);
+  const Differences column(values);
+  const Packing packing = TightestPacking(column);
+  const size_t start = out.size();
+  if (packing.bytes < kMinPackedBytesForFactor || column.is_polynomial() ||
+      !TryScaled(values, effort, out)) {
+    PutColumn(column, packing, effort, out);
+  }
+  // The choices above rest on estimates.
+  if (out.size() - start > 1 + values.size_bytes()) {
+    out.resize(start);
+    EncodeRaw(values, out);
+  }
 }
 
 void EncodeBooleans(std::span<const int64_t> values, Effort effort, Bytes& out) {
-  EncodeIntegers(values, effort, out);
+  assert(IsBlockSize(values.size()));
+  EncodeUnscaled(values, effort, out);
 }
 
 }  // namespace varve::compression

@@ -14,6 +14,13 @@ namespace varve::compression {
 using Words = std::span<const int64_t>;
 using MutableWords = std::span<int64_t>;
 
+inline Words BitsOf(std::span<const double> floats) {
+  return {reinterpret_cast<const int64_t*>(floats.data()), floats.size()};
+}
+inline MutableWords MutableBitsOf(std::span<double> floats) {
+  return {reinterpret_cast<int64_t*>(floats.data()), floats.size()};
+}
+
 // Room for one block's values. Declare it without an initializer: zeroing costs as much as coding.
 template <typename T>
 struct alignas(64) Scratch {
@@ -31,17 +38,27 @@ constexpr int64_t WrappingSub(int64_t a, int64_t b) {
 constexpr uint64_t Magnitude(int64_t value) { return value < 0 ? WrappingSub(0, value) : value; }
 
 struct Range {
+  uint64_t length() const { return WrappingSub(max, min); }
   // The bits that an offset from `min` needs.
-  unsigned width() const { return std::bit_width(static_cast<uint64_t>(WrappingSub(max, min))); }
+  unsigned width() const { return std::bit_width(length()); }
 
   int64_t min;
   int64_t max;
 };
 
+// The ranges of a column's differences, by order. An order with no differences has {0, 0}.
+using Survey = std::array<Range, kMaxOrder + 1>;
+
 // How values lie around a centre.
 struct Spread {
   size_t hits;  // Values equal to it.
   size_t bits;  // The sum of log2(2 * distance + 1), which follows their entropy.
+};
+
+// How an integer stands for a float: it is divided by `power`, and perhaps rounded to a float32.
+struct DecimalScale {
+  double power = 1;
+  bool single = false;
 };
 
 // What scaling floats to integers left over.
@@ -53,45 +70,59 @@ struct DecimalFit {
 // A sum or mean of a few short decimals is rarely further than this from one.
 inline constexpr int64_t kNearUlps = 4;
 
+// An `out` that is a pointer may not overlap the input.
 struct Kernels {
-  // Requires: `values` is not empty.
+  // These require that `values` is not empty.
   Range (*range)(Words values);
+  Survey (*survey)(Words values);
   Spread (*spread)(Words values, int64_t centre);
+  uint64_t (*any_bits)(Words values);
+  size_t (*count_below)(Words values, int64_t limit);
 
-  // out[i] = values[i + 1] - values[i].
-  void (*difference)(Words values, int64_t* out);
-  // Replaces each value by `start` plus the sum of (value + bias) up to it.
-  void (*accumulate)(MutableWords values, int64_t start, int64_t bias);
+  // Writes the values.size() - order differences of order 1 or 2.
+  void (*difference)(Words values, size_t order, int64_t* out);
+  // Replaces each value by `start` plus the sum of the values up to it.
+  void (*accumulate)(MutableWords values, int64_t start);
   // out[i] = start + i * step.
   void (*fill_line)(MutableWords out, int64_t start, int64_t step);
+  // values[i] += addends[i].
+  void (*add)(MutableWords values, const int64_t* addends);
   // value = value * factor + offset.
   void (*scale)(MutableWords values, int64_t factor, int64_t offset);
   // Undoes `scale`, and tells whether `factor` divided everything. Requires: factor > 0.
   bool (*unscale)(Words values, int64_t factor, int64_t offset, int64_t* out);
 
-  // Writes each value's offset from `base` in `width` bits, 1 to kMaxPackedWidth.
+  // Writes the low `width` bits, up to kMaxPackedWidth, of each value's offset from `base`.
   void (*pack)(Words values, int64_t base, unsigned width, Bytes& out);
   bool (*unpack)(WireReader& in, int64_t base, unsigned width, MutableWords out);
 
   // Rounds value * power to an integer, or gives 0 where that is not below `limit` in magnitude.
-  // A correction is the value's bits less those of integer / power.
-  DecimalFit (*to_decimals)(std::span<const double> values, double power, double limit,
+  // A correction is the value's bits less those of the float that the integer stands for.
+  DecimalFit (*to_decimals)(std::span<const double> values, DecimalScale scale, double limit,
                             int64_t* integers, int64_t* corrections);
-  // Replaces each integer by the bits of integer / power.
-  void (*from_decimals)(MutableWords values, double power);
-  // values[i] += addends[i].
-  void (*add)(MutableWords values, const int64_t* addends);
+  // Replaces each integer by the bits of the float that it stands for.
+  void (*from_decimals)(MutableWords values, DecimalScale scale);
 
-  // Drops the zero bits that all floats end in, returning their count, and moves the sign to the
-  // lowest bit. Floats of like magnitude become like integers.
-  unsigned (*fold_floats)(Words floats, int64_t* out);
-  void (*unfold_floats)(MutableWords values, unsigned zeros);
+  // out = (bits << 1 >> shift) | sign, so that floats of like magnitude become like integers.
+  void (*fold_floats)(Words floats, unsigned shift, int64_t* out);
+  void (*unfold_floats)(MutableWords values, unsigned shift);
 
-  // The token of each value's offset from `centre`; see token_histogram.h.
-  void (*tokenize)(Words values, int64_t centre, uint8_t* tokens);
+  // The token (token_histogram.h) of each (value - centre) >> shift.
+  void (*tokenize)(Words values, int64_t centre, unsigned shift, uint8_t* tokens);
+  // values[i] += (tokens[i] - kZeroToken) << shift.
+  void (*add_tokens)(MutableWords values, const uint8_t* tokens, unsigned shift);
 };
 
-// The kernels for this processor.
-const Kernels& Simd();
+// Asks Highway for the kernels that suit this processor.
+const Kernels* DispatchKernels();
+
+// The kernels in use. Asking once matters, since a dispatch takes as long as a short block's loop.
+// Only tests assign to it.
+inline const Kernels*& ActiveKernels() {
+  static const Kernels* kernels = DispatchKernels();
+  return kernels;
+}
+
+inline const Kernels& Simd() { return *ActiveKernels(); }
 
 }  // namespace varve::compression

@@ -1,7 +1,6 @@
 #include "compression/token_histogram.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace varve::compression {
 namespace {
@@ -28,14 +27,24 @@ unsigned GetGolomb(unsigned scale, BitReader& reader) {
 // Neighbouring tokens have like shares, so each sets the scale of the next.
 unsigned ScaleAfter(unsigned slots) { return std::bit_width(slots / 2); }
 
-float Log2(unsigned slots) {
-  static const auto kLogs = [] {
-    std::array<float, kMaxTableSlots + 1> logs{};
-    for (size_t i = 1; i < logs.size(); ++i) logs[i] = std::log2(static_cast<float>(i));
-    return logs;
-  }();
-  return kLogs[slots];
-}
+// Costs are counted in whole fractions of a bit, so that every machine makes the same choices.
+constexpr unsigned kUnitsPerBit = 256;
+
+constexpr auto kLog2Units = [] {
+  std::array<uint16_t, kMaxTableSlots + 1> logs{};
+  for (unsigned slots = 1; slots < logs.size(); ++slots) {
+    // Each squaring of the mantissa brings out the logarithm's next bit.
+    unsigned log = std::bit_width(slots) - 1;
+    double mantissa = static_cast<double>(slots) / (1U << log);
+    for (unsigned unit = 1; unit < kUnitsPerBit; unit *= 2) {
+      mantissa *= mantissa;
+      log = log * 2 + (mantissa >= 2);
+      if (mantissa >= 2) mantissa /= 2;
+    }
+    logs[slots] = log;
+  }
+  return logs;
+}();
 
 }  // namespace
 
@@ -68,12 +77,13 @@ size_t TokenHistogram::Fit(std::span<const uint8_t> tokens) {
   ShareSlots({counts.data(), size}, tokens.size());
 
   constexpr size_t kHeaderBitsPerShare = 5;
-  float bits = 0;
+  size_t units = 0;
   for (i = 0; i < size; ++i) {
     const auto [token, slots] = shares_[i];
-    bits += counts[i] * (table_log_ - Log2(slots) + kBuckets.extra_bits[token]);
+    units +=
+        counts[i] * ((table_log_ + kBuckets.extra_bits[token]) * kUnitsPerBit - kLog2Units[slots]);
   }
-  return static_cast<size_t>(bits) + (size + 2) * kHeaderBitsPerShare;
+  return units / kUnitsPerBit + (size + 2) * kHeaderBitsPerShare;
 }
 
 void TokenHistogram::ShareSlots(std::span<const uint16_t> counts, size_t total) {

@@ -63,9 +63,10 @@ class TokenHistogram {
   // In order of token. Their slots sum to table_slots().
   std::span<const Share> shares() const { return {shares_.data(), size_}; }
 
-  unsigned MaxExtraBits() const {
-    return std::max(kBuckets.extra_bits[shares().front().token],
-                    kBuckets.extra_bits[shares().back().token]);
+  // Whether any token has extra bits.
+  bool HasWideTokens() const {
+    return shares().front().token < kZeroToken - kExactTokens ||
+           shares().back().token >= kZeroToken + kExactTokens;
   }
 
  private:
