@@ -3,6 +3,7 @@ add_library(varve_protocol STATIC
   content_coding.cpp
   export_writer.cpp
   line/byte_search.cpp
+  line/key_fingerprints.cpp
   line/layouts.cpp
   line/names.cpp
   line/parser.cpp

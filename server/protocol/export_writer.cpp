@@ -1,9 +1,10 @@
 #include "server/protocol/export_writer.h"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 
@@ -44,7 +45,7 @@ template <typename T>
 void AppendNumber(T number, Bytes& out) {
   constexpr size_t kMaxBytes = 32;
   char* const start = out.Extend(kMaxBytes);
-  out.resize(std::to_chars(start, start + kMaxBytes, number).ptr - out.data());
+  out.resize(fmt::format_to(start, FMT_COMPILE("{}"), number) - out.data());
 }
 
 // For any type but a string.

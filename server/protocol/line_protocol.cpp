@@ -41,10 +41,22 @@ engine::WriteOutcome CheckKeys(const engine::WriteBatch& batch, std::string_view
   return outcome;
 }
 
+// A body that is not UTF-8 text at all gets one clear answer, and no list of garbled lines.
+Status CheckIsText(std::string_view body) {
+  if (body.starts_with("\xFF\xFE") || body.starts_with("\xFE\xFF")) {
+    return Error(StatusCode::kInvalid, "the body is UTF-16; save it as UTF-8");
+  }
+  if (body.starts_with("\x1F\x8B")) {
+    return Error(StatusCode::kInvalid, "the body is gzip; send it with Content-Encoding: gzip");
+  }
+  return {};
+}
+
 // Without a database it is a dry run.
 Result<IngestReport> Ingest(std::string_view body, const LineProtocolOptions& options,
                             engine::WriteBatch& batch, engine::Database* database) {
   VARVE_TRY(CheckRequest(body, options.database));
+  VARVE_TRY(CheckIsText(body));
   IngestReport report = line::Parse(body, options, batch);
   const auto is_called_off = [&] {
     return options.on_refusal == engine::OnRefusal::kStoreNothing && report.refused != 0;

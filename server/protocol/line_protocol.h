@@ -22,8 +22,8 @@ struct LineProtocolOptions {
 
 // Stores the good lines of `body`, or under kStoreNothing none unless all are good. Bad lines are
 // in the report; a failure concerns the whole request, and nothing was stored: kInvalid for a bad
-// `database`, kLimit for a huge body, or the failure of Database::Write. `batch` is working memory:
-// keep one for each thread.
+// `database` or a body in UTF-16 or gzip, kLimit for a huge body, or the failure of
+// Database::Write. `batch` is working memory: keep one for each thread.
 Result<IngestReport> WriteLineProtocol(std::string_view body, const LineProtocolOptions& options,
                                        engine::WriteBatch& batch, engine::Database& database);
 

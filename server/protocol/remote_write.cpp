@@ -60,6 +60,20 @@ void ForEachLabel(std::string_view key, Visit visit) {
   }
 }
 
+// Senders put a series' labels first, and nearly all labels are short enough to give their size in
+// one byte. This steps over those in half the time of a general reader, which takes over after
+// them.
+std::string_view LeadingLabels(std::string_view series) {
+  constexpr char kLabelTag = protozero::tag_and_type(kLabel, pbf_wire_type::length_delimited);
+  size_t size = 0;
+  while (size + 1 < series.size() && series[size] == kLabelTag) {
+    const size_t label_size = static_cast<uint8_t>(series[size + 1]);
+    if (label_size >= 0x80 || size + 2 + label_size > series.size()) break;
+    size += 2 + label_size;
+  }
+  return series.substr(0, size);
+}
+
 void ThrowIfBroken(std::string_view key) {
   ForEachLabel(key, [](std::string_view, std::string_view) {});
 }
@@ -193,7 +207,8 @@ class Request {
 
   void ReadSeries(std::string_view message) {
     const size_t first_point = batch_.points.size();
-    std::string_view key;  // From the first label to the last.
+    std::string_view key = LeadingLabels(message);  // From the first label to the last.
+    message.remove_prefix(key.size());
     bool scattered = false;
     size_t histograms = 0;
     size_t bad_times = 0;

@@ -52,6 +52,7 @@ const char* Find(const char* next, const char* end) {
 
 ByteSearch Searches() {
   return {.key_end = Find<AnyOf<' ', '\n'>, 64>,
+          .comma = Find<AnyOf<','>, 32>,
           .delimiter = Find<AnyOf<',', '=', ' ', '\n'>, 32>,
           .string_stop = Find<AnyOf<'"', '\\', '\n'>, 32>,
           .unusual = Find<Unusual, 16>};

@@ -10,7 +10,8 @@ struct ByteSearch {
   // The searches in the best vector instructions of this processor, chosen once.
   static const ByteSearch& Best();
 
-  Function key_end;      // A space or a line feed.
+  Function key_end;  // A space or a line feed.
+  Function comma;
   Function delimiter;    // A comma, an equals sign, a space or a line feed.
   Function string_stop;  // A quote, a backslash or a line feed.
   Function unusual;      // A backslash, a control byte or a byte that is not ASCII.

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/string_view.h>
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,49 +15,22 @@
 #include "engine/base/status.h"
 #include "engine/write_batch.h"
 #include "server/protocol/line/source.h"
+#include "server/protocol/line/spelling.h"
 
 namespace varve::server::line {
 
-// A field as some line spelled it: "name=" for the first, and ",name=" for the others.
-struct SpelledField {
-  std::string_view spelling;
-  engine::ValueType type;
-};
-
-// A field to expect, prepared so that two comparisons settle most spellings.
-class ExpectedField {
- public:
-  ExpectedField(SpelledField field, Source source);
-
-  engine::ValueType type() const { return type_; }
-  size_t size() const { return size_; }
-
-  // Always false within a word of the source's end.
-  bool IsAt(Source source, const char* at) const {
-    if (source.From(at).size() < tail_offset_ + 8) return false;
-    const uint64_t difference =
-        (LoadFixed<uint64_t>(at) ^ head_) | (LoadFixed<uint64_t>(at + tail_offset_) ^ tail_);
-    if ((difference & mask_) != 0) return false;
-    for (size_t offset = 8; offset < tail_offset_; offset += 8) {
-      if (LoadFixed<uint64_t>(at + offset) != LoadFixed<uint64_t>(spelling_ + offset)) return false;
-    }
-    return true;
-  }
-
- private:
-  const char* spelling_;
-  uint32_t size_;
-  engine::ValueType type_;
-  size_t tail_offset_;
-  uint64_t head_;  // The first eight bytes.
-  uint64_t tail_;  // The last eight, which may overlap the first.
-  uint64_t mask_;  // The bytes of a word that a short spelling fills.
-};
-
 // The layouts of one body, numbered as in its batch, and which of them a line is likely to have.
+// A layout lists its fields by name and each name once, so the order in which a sender writes them
+// makes no difference to the engine.
 class Layouts {
  public:
   static constexpr uint32_t kNone = UINT32_MAX;
+
+  struct Field {
+    uint32_t name;
+    uint32_t column;  // Its place in the layout.
+    engine::ValueType type;
+  };
 
   Layouts(Source source, std::vector<engine::WriteBatch::Layout>& decoded)
       : source_(source), decoded_(decoded) {
@@ -75,28 +49,57 @@ class Layouts {
   // The other layout that last came after `layout` in its measurement.
   uint32_t& SuccessorOf(uint32_t layout) { return entries_[layout].successor; }
 
-  std::span<const ExpectedField> FieldsOf(uint32_t layout) const {
-    return {expected_.data() + entries_[layout].first_field, entries_[layout].field_count};
+  // In the order in which they were last written.
+  std::span<const Field> FieldsOf(uint32_t layout) const {
+    return {fields_.data() + entries_[layout].first_field, entries_[layout].field_count};
   }
 
-  // The layout of `fields`, which lie in the line at `line`. Fails for a bad name.
-  Result<uint32_t> FindOrAdd(const char* line, std::span<const SpelledField> fields);
+  // By a field's `name`: how it is written, with its equals sign.
+  const Spelling* spellings() const { return spellings_.data(); }
+
+  // A line whose layout is not known is told field by field. Finishing it is optional.
+  void StartLine(const char* line);
+  // `spelled` lies in the line, before an equals sign. Fails for a bad name.
+  Status AddField(std::string_view spelled, engine::ValueType type, engine::Word word);
+  // Appends the line's words in the order of its layout, and returns that.
+  uint32_t FinishLine(Buffer<engine::Word>& words);
 
  private:
+  struct Name {
+    std::string text;
+    Fingerprint fingerprint;
+    // The rest is about the last line that was told with this name.
+    uint64_t line = 0;
+    engine::Word word = 0;
+    engine::ValueType type{};
+    uint32_t column = 0;
+  };
+
   struct Entry {
     uint32_t first_field;
     uint32_t field_count;
     uint32_t successor;
   };
 
-  Status Add(const char* line, std::span<const SpelledField> fields);
+  Status AddName(std::string_view spelled);
+  void AddLayout();
 
   Source source_;
   std::vector<engine::WriteBatch::Layout>& decoded_;
   std::array<uint32_t, 256> latest_;
+
+  std::vector<Name> names_;
+  std::vector<Spelling> spellings_;
+  absl::flat_hash_map<absl::string_view, uint32_t> names_by_spelling_;
+
   Buffer<Entry> entries_;
-  Buffer<ExpectedField> expected_;
-  absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> by_spelling_;
+  Buffer<Field> fields_;
+  absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> layouts_by_content_;
+
+  // The line being told.
+  const char* line_start_ = nullptr;
+  uint64_t line_ = 0;
+  Buffer<uint32_t> line_names_;
   Bytes scratch_;
 };
 

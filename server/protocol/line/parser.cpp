@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <string>
 
+#include "server/protocol/line/key_fingerprints.h"
 #include "server/protocol/line/layouts.h"
 #include "server/protocol/line/source.h"
 #include "server/protocol/line/time_scale.h"
@@ -46,7 +47,7 @@ class Parser {
         options_(options),
         scale_(options.precision),
         default_time_(scale_.Truncate(options.now)),
-        key_context_(KeyContext("line protocol", options.database)),
+        key_fingerprints_(KeyContext("line protocol", options.database)),
         batch_(batch),
         layouts_(source_, batch.layouts) {}
 
@@ -95,21 +96,24 @@ class Parser {
   // Null unless the line is good and has this layout.
   const char* Match(const char* at, uint32_t layout) {
     const Source source = source_;  // A copy can stay in registers while words are stored.
-    const std::span<const ExpectedField> fields = layouts_.FieldsOf(layout);
-    Word* word = batch_.words.Extend(fields.size());
-    for (const ExpectedField& field : fields) {
-      if (!field.IsAt(source, at)) return nullptr;
-      at += field.size();
-      if (field.type() == ValueType::kString) [[unlikely]] {
-        at = ReadString(source, at, batch_.text_pool, *word, line_feeds_);
-        if (at == nullptr || !IsStorable(TextOf(*word))) return nullptr;
+    const Spelling* const spellings = layouts_.spellings();
+    const std::span<const Layouts::Field> fields = layouts_.FieldsOf(layout);
+    Word* const words = batch_.words.Extend(fields.size());
+    for (const Layouts::Field* field = fields.data();; ++field, ++at) {
+      const Spelling& spelling = spellings[field->name];
+      if (!spelling.IsAt(source, at)) return nullptr;
+      at += spelling.size();
+      Word& word = words[field->column];
+      if (field->type == ValueType::kString) [[unlikely]] {
+        at = ReadString(source, at, batch_.text_pool, word, line_feeds_);
+        if (at == nullptr || !IsStorable(TextOf(word))) return nullptr;
       } else {
-        at = ReadScalar(field.type(), source, at, *word);
+        at = ReadScalar(field->type, source, at, word);
         if (at == nullptr) return nullptr;
       }
-      ++word;
+      if (field == &fields.back()) return ReadTime(at);
+      if (source.Peek(at) != ',') return nullptr;
     }
-    return ReadTime(at);
   }
 
   // Reads all that follows the fields. Null if it is bad.
@@ -128,7 +132,8 @@ class Parser {
   }
 
   void AddPoint(uint32_t layout) {
-    *batch_.points.Extend(1) = {.key_fingerprint = FingerprintOf(key_) + key_context_,
+    const Fingerprint fingerprint = key_fingerprints_.Of(key_, batch_.points);
+    *batch_.points.Extend(1) = {.key_fingerprint = fingerprint,
                                 .key = key_,
                                 .time = time_,
                                 .layout = layout,
@@ -151,55 +156,57 @@ class Parser {
     if (next == nullptr) BlameTime(at);
     if (faulty_) return Refuse(at);
 
-    const Result<uint32_t> layout = layouts_.FindOrAdd(key_.data(), spelled_);
-    if (!layout.ok()) {
-      cause_ = layout.status().message();
-      return Refuse(at);
-    }
-    if (latest != Layouts::kNone && latest != *layout) layouts_.SuccessorOf(latest) = *layout;
-    AddPoint(latest = *layout);
+    const uint32_t layout = layouts_.FinishLine(batch_.words);
+    if (latest != Layouts::kNone && latest != layout) layouts_.SuccessorOf(latest) = layout;
+    AddPoint(latest = layout);
     return next;
   }
 
   // Goes on past a bad value, so that the lines of a later string are not taken for points.
   const char* ScanFields(const char* at) {
-    spelled_.clear();
+    layouts_.StartLine(key_.data());
     if (source_.SkipLineEnd(at) != nullptr) {
       Expected(at, key_.find("\\ ") == std::string_view::npos
                        ? "a space and then a field such as value=1"
                        : "a field (a backslash before a space makes the space part of the name)");
       return at;
     }
-    for (const char* name = at;; name = at + 1) {
-      const char* const equals = source_.FindNameEnd(name);
+    for (size_t count = 1;; ++count, ++at) {
+      const char* const equals = source_.FindNameEnd(at);
       if (source_.Peek(equals) != '=') {
-        Expected(name, "a field such as value=1");
+        Expected(at, "a field such as value=1");
         return equals;
       }
-      if (spelled_.size() == kMaxFieldsPerLine) {
-        Fault(name, "there are more fields than the limit of {}", kMaxFieldsPerLine);
+      if (count > kMaxFieldsPerLine) {
+        Fault(at, "there are more fields than the limit of {}", kMaxFieldsPerLine);
       }
-      SpelledField field{.spelling = {at, equals + 1}, .type = ValueType::kString};
-      at = source_.Peek(equals + 1) == '"' ? ScanString(equals + 1)
-                                           : ScanScalar(equals + 1, field.type);
-      spelled_.push_back(field);
+      const std::string_view name(at, equals);
+      ValueType type = ValueType::kString;
+      Word word = 0;
+      at = source_.Peek(equals + 1) == '"' ? ScanString(equals + 1, word)
+                                           : ScanScalar(equals + 1, type, word);
+      if (!faulty_) AddField(name, type, word);
       if (source_.Peek(at) != ',') return at;
     }
   }
 
-  const char* ScanScalar(const char* at, ValueType& type) {
+  void AddField(std::string_view name, ValueType type, Word word) {
+    const Status status = layouts_.AddField(name, type, word);
+    if (status.ok()) return;
+    faulty_ = true;
+    cause_ = status.message();
+  }
+
+  const char* ScanScalar(const char* at, ValueType& type, Word& word) {
     const std::string_view value = TokenAt(at);
     const char* const after = at + value.size();
     type = TypeOf(value);
-    if (ReadScalar(type, source_, at, *batch_.words.Extend(1)) != after) {
-      Expected(at, Expectation(type));
-    }
+    if (ReadScalar(type, source_, at, word) != after) Expected(at, Expectation(type));
     return after;
   }
 
-  const char* ScanString(const char* at) {
+  const char* ScanString(const char* at, Word& word) {
     const uint32_t line_feeds_before = line_feeds_;
-    Word& word = *batch_.words.Extend(1);
     const char* const after = ReadString(source_, at, batch_.text_pool, word, line_feeds_);
     if (after == nullptr) {
       BlameQuote(at);
@@ -301,7 +308,7 @@ class Parser {
   const LineProtocolOptions& options_;
   const TimeScale scale_;
   const Timestamp default_time_;
-  const Fingerprint key_context_;
+  KeyFingerprints key_fingerprints_;
   engine::WriteBatch& batch_;
   Layouts layouts_;
   IngestReport report_;
@@ -315,7 +322,6 @@ class Parser {
   size_t text_before_ = 0;
 
   // What scanning it has found.
-  Buffer<SpelledField> spelled_;
   bool faulty_ = false;
   std::string cause_;
   std::string_view long_string_;  // The last that spans lines, with its quotes.

@@ -55,6 +55,7 @@ class Source {
   }
 
   const char* FindKeyEnd(const char* key) const { return FindUnescaped(search_->key_end, key); }
+  const char* FindTagEnd(const char* tag) const { return FindUnescaped(search_->comma, tag); }
   const char* FindNameEnd(const char* name) const {
     return FindUnescaped(search_->delimiter, name);
   }

@@ -1,0 +1,152 @@
+#include "server/protocol/content_coding.h"
+
+#define ZLIB_CONST
+#include <snappy.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <array>
+
+#include "tests/server/protocol/mutation.h"
+#include "tests/server/protocol/recording_database.h"
+
+namespace varve::server::test {
+namespace {
+
+constexpr std::array kCodings = {ContentCoding::kGzip, ContentCoding::kSnappy,
+                                 ContentCoding::kZstd};
+constexpr size_t kRoomyBytes = size_t{16} << 20;
+
+std::string Lines(size_t count) {
+  Dice dice(count);
+  std::string text;
+  while (count-- > 0) text += "cpu,host=a usage=" + std::to_string(dice.Bits()) + "\n";
+  return text;
+}
+
+std::string Compressed(ContentCoding coding, std::string_view content) {
+  std::string body;
+  if (coding == ContentCoding::kSnappy) {
+    snappy::Compress(content.data(), content.size(), &body);
+  } else if (coding == ContentCoding::kZstd) {
+    body.resize(ZSTD_compressBound(content.size()));
+    body.resize(ZSTD_compress(body.data(), body.size(), content.data(), content.size(), 1));
+  } else {
+    Bytes out;  // By zlib, which is not the library that reads it.
+    GzipStream stream;
+    stream.Write(content, out);
+    stream.Finish(out);
+    body = out.view();
+  }
+  return body;
+}
+
+Result<std::string> Content(ContentCoding coding, std::string_view body,
+                            size_t max_bytes = kRoomyBytes) {
+  Bytes out;
+  out.Append("stale");
+  VARVE_TRY(Decompress(coding, Unpadded(body).view(), max_bytes, out));
+  return std::string(out.view());
+}
+
+// What a client that stops after one gzip member has read, and whether it saw the end.
+std::pair<std::string, bool> ReadAsClient(std::string_view body) {
+  std::string text(size_t{1} << 20, '\0');
+  z_stream stream{};
+  REQUIRE(inflateInit2(&stream, MAX_WBITS + 16) == Z_OK);
+  stream.next_in = reinterpret_cast<const Bytef*>(body.data());
+  stream.avail_in = body.size();
+  stream.next_out = reinterpret_cast<Bytef*>(text.data());
+  stream.avail_out = text.size();
+  const bool ended = inflate(&stream, Z_SYNC_FLUSH) == Z_STREAM_END;
+  text.resize(stream.total_out);
+  inflateEnd(&stream);
+  return {text, ended};
+}
+
+TEST_CASE("content of exactly the limit is read, and one byte more is refused") {
+  for (const ContentCoding coding : kCodings) {
+    CAPTURE(static_cast<int>(coding));
+    CHECK(Content(coding, "")->empty());
+    CHECK(Content(coding, Compressed(coding, ""))->empty());
+    for (const std::string& content : {Lines(1), Lines(5'000), std::string(3'000'000, 'x')}) {
+      const std::string body = Compressed(coding, content);
+      const Result<std::string> read = Content(coding, body, content.size());
+      REQUIRE(read.ok());
+      CHECK((*read == content));
+      CHECK(Content(coding, body, content.size() - 1).status().code() == StatusCode::kLimit);
+    }
+  }
+}
+
+TEST_CASE("a body that is cut anywhere, or has a tail, is invalid") {
+  for (const ContentCoding coding : kCodings) {
+    CAPTURE(static_cast<int>(coding));
+    const std::string body = Compressed(coding, Lines(40));
+    for (size_t size = 1; size < body.size(); ++size) {
+      CAPTURE(size);
+      REQUIRE(Content(coding, body.substr(0, size)).status().code() == StatusCode::kInvalid);
+    }
+    CHECK(Content(coding, body + "m f=1\n").status().code() == StatusCode::kInvalid);
+    CHECK(Content(coding, "m f=1\n").status().code() == StatusCode::kInvalid);
+  }
+}
+
+TEST_CASE("joined gzip members and zstd frames are all read") {
+  for (const ContentCoding coding : {ContentCoding::kGzip, ContentCoding::kZstd}) {
+    const std::string body = Compressed(coding, Lines(5'000)) + Compressed(coding, Lines(1));
+    CHECK((*Content(coding, body) == Lines(5'000) + Lines(1)));
+    CHECK(Content(coding, body, Lines(5'000).size()).status().code() == StatusCode::kLimit);
+  }
+}
+
+TEST_CASE("a false claim of size allocates little") {
+  Bytes out;
+  CHECK(Decompress(ContentCoding::kSnappy, "\xff\xff\xff\x7f\x04x", SIZE_MAX, out).code() ==
+        StatusCode::kInvalid);
+  CHECK(Decompress(ContentCoding::kGzip, "\x1f\x8b\xff\xff\xff\xff", SIZE_MAX, out).code() ==
+        StatusCode::kInvalid);
+  CHECK(out.capacity() < 4096);
+}
+
+TEST_CASE("damage never yields more than the limit, nor other content from gzip") {
+  const std::string content = Lines(40);
+  for (const ContentCoding coding : kCodings) {
+    const std::string body = Compressed(coding, content);
+    for (uint64_t seed = 0; seed < 1'000; ++seed) {
+      CAPTURE(seed);
+      Dice dice(seed);
+      std::string damaged = body;
+      Mutate(damaged, "\x01\x7f\x80\xff", dice);
+      const Result<std::string> read = Content(coding, damaged, content.size());
+      if (!read.ok() || damaged.empty()) continue;
+      REQUIRE(read->size() <= content.size());
+      if (coding == ContentCoding::kGzip) REQUIRE(*read == content);
+    }
+  }
+}
+
+TEST_CASE("a reply is gzipped after what the buffer holds") {
+  for (const std::string& content : {Lines(0), Lines(5'000)}) {
+    Bytes out;
+    out.Append("head");
+    Gzip(content, out);
+    CHECK(ReadAsClient(out.view().substr(4)) == std::pair(content, true));
+  }
+}
+
+TEST_CASE("each piece of a stream can be read on arrival, and all are one member") {
+  GzipStream stream;
+  Bytes out;
+  std::string sent;
+  for (const size_t count : {1, 0, 20'000, 3}) {
+    stream.Write(Lines(count), out);
+    sent += Lines(count);
+    CHECK(ReadAsClient(out.view()) == std::pair(sent, false));
+  }
+  stream.Finish(out);
+  CHECK(ReadAsClient(out.view()) == std::pair(sent, true));
+}
+
+}  // namespace
+}  // namespace varve::server::test
