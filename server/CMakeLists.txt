@@ -1,1 +1,49 @@
 add_subdirectory(protocol)
+
+# HTTP/1.1, which knows nothing of the API.
+add_library(varve_http STATIC
+  http/body.cpp
+  http/connection.cpp
+  http/exchange.cpp
+  http/http_server.cpp
+  http/memory_budget.cpp
+  http/message.cpp
+  http/socket.cpp
+  http/url.cpp
+  http/wire_format.cpp)
+target_link_libraries(varve_http PUBLIC varve_protocol PRIVATE Boost::headers)
+
+add_library(varve_server STATIC
+  api/api.cpp
+  api/arguments.cpp
+  api/browser_guard.cpp
+  api/cardinality.cpp
+  api/dialect.cpp
+  api/export.cpp
+  api/influx_handshake.cpp
+  api/list_reply.cpp
+  api/lookup.cpp
+  api/metrics.cpp
+  api/operation.cpp
+  api/query.cpp
+  api/read.cpp
+  api/services.cpp
+  api/status.cpp
+  api/write.cpp
+  cli/memory.cpp
+  cli/serve.cpp
+  json/document.cpp
+  json/list.cpp
+  json/result_list.cpp
+  json/text.cpp)
+target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(varve_server
+  PUBLIC varve_engine varve_http varve_query
+  PRIVATE absl::flat_hash_map absl::time Boost::headers nlohmann_json::nlohmann_json)
+
+add_executable(varve cli/main.cpp)
+target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)
+# Sanitizers bring their own allocator.
+if(NOT VARVE_SANITIZE)
+  target_link_libraries(varve PRIVATE mimalloc)
+endif()

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <future>
+#include <string_view>
+
+#include "engine/database.h"
+#include "server/api/services.h"
+#include "server/http/http_server.h"
+
+namespace varve::server {
+
+// Routes requests to their endpoints. It answers from the start, so that clients hear "try again"
+// while the database is still recovering.
+class Api final : public Handler {
+ public:
+  explicit Api(const ApiOptions& options) : services_(options) {}
+
+  // Call once. `database` must outlive the last request.
+  void Start(engine::Database& database) { started_.set_value(&database); }
+
+  HttpStatistics& http_statistics() { return services_.http; }
+
+  void Handle(Exchange& exchange) override;
+  void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) override;
+
+ private:
+  // Fails only if the reply could not be sent whole.
+  Status Dispatch(Exchange& exchange);
+
+  Services services_;
+  std::promise<engine::Database*> started_;
+  const std::shared_future<engine::Database*> database_ = started_.get_future();
+};
+
+}  // namespace varve::server

@@ -1,0 +1,84 @@
+// Raw samples, streamed in constant memory.
+
+#include <algorithm>
+#include <numeric>
+
+#include "server/api/endpoints.h"
+#include "server/api/read.h"
+#include "server/protocol/export_writer.h"
+
+namespace varve::server::endpoint {
+namespace {
+
+// A longer series is read in parts. At 17 bytes a sample, this bounds an export's memory.
+constexpr size_t kMaxSamplesPerRead = size_t{1} << 18;
+constexpr size_t kSamplesPerAppend = 1024;
+constexpr size_t kSendBytes = size_t{256} << 10;
+
+class Exporter {
+ public:
+  Exporter(Call& call, const engine::Selection& selection, ExportFormat format)
+      : exchange_(call.exchange),
+        series_(selection.series()),
+        reader_(selection.NewReader(kMaxSamplesPerRead)),
+        writer_(ExportWriter::For(format)),
+        text_(call.services.reply_buffers.BorrowEmpty()) {}
+
+  Status Run(TimeRange range) {
+    exchange_.response().content_type = writer_->media_type();
+    text_->Append(writer_->header());
+    for (size_t index = 0; index < series_.size(); ++index) VARVE_TRY(WriteSeries(index, range));
+    const std::string_view rest = text_->view();
+    return exchange_.Finish({&rest, 1});
+  }
+
+ private:
+  Status WriteSeries(size_t index, TimeRange range) {
+    VARVE_TRY(exchange_.CheckClient());
+    const Result<engine::TypedSamples> samples = reader_->ReadTyped(index, range);
+    if (samples.ok()) return WriteSamples(series_[index], *samples);
+    if (samples.status().code() != StatusCode::kLimit || range.first == range.last) {
+      return samples.status();
+    }
+    const Timestamp middle = std::midpoint(range.first, range.last);
+    VARVE_TRY(WriteSeries(index, {range.first, middle}));
+    return WriteSeries(index, {middle + 1, range.last});
+  }
+
+  Status WriteSamples(const engine::Series& series, const engine::TypedSamples& samples) {
+    for (size_t first = 0; first < samples.size(); first += kSamplesPerAppend) {
+      const size_t count = std::min(kSamplesPerAppend, samples.size() - first);
+      writer_->Append(series,
+                      {samples.times.subspan(first, count), samples.types.subspan(first, count),
+                       samples.words.subspan(first, count), samples.text_pool},
+                      *text_);
+      if (text_->size() < kSendBytes) continue;
+      const std::string_view piece = text_->view();
+      VARVE_TRY(exchange_.Send({&piece, 1}));
+      text_->clear();
+    }
+    return {};
+  }
+
+  Exchange& exchange_;
+  const std::span<const engine::Series> series_;
+  const std::unique_ptr<engine::SeriesReader> reader_;
+  const std::unique_ptr<ExportWriter> writer_;
+  const BufferPool::Loan text_;
+};
+
+}  // namespace
+
+// Once admitted, an export has no time limit.
+Status Export(Call& call) {
+  return RunRead(call, ReadKind::kExport, [&](Admission& admission) -> Status {
+    VARVE_ASSIGN(const ExportFormat format, ParseExportFormat(call.parameters.Get("format")));
+    VARVE_ASSIGN(const Scope scope, Scope::Of(call, /*unit_ns=*/1));
+    VARVE_ASSIGN(const auto selection, Select(call, scope));
+    const size_t samples = std::min<uint64_t>(selection->estimated_samples(), kMaxSamplesPerRead);
+    admission.KeepOnly(2 * selection->series().size_bytes() + 17 * samples + kSendBytes);
+    return Exporter(call, *selection, format).Run(scope.range);
+  });
+}
+
+}  // namespace varve::server::endpoint

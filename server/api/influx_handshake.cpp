@@ -1,0 +1,89 @@
+// What InfluxDB's clients ask before they write.
+
+#include <string>
+
+#include "engine/base/error.h"
+#include "server/api/endpoints.h"
+#include "server/http/text.h"
+#include "server/json/document.h"
+#include "server/protocol/ingest.h"
+#include "server/version.h"
+
+namespace varve::server::endpoint {
+namespace {
+
+using json::Document;
+
+constexpr std::string_view kSpaces = " \t\r\n";
+
+Status Send(Call& call, const Document& document) {
+  return call.exchange.Reply(HttpStatus::kOk, kJsonType, json::Dump(document));
+}
+
+// Takes a keyword or an identifier, which may be quoted.
+std::string TakeWord(std::string_view& text) {
+  text = Trim(text, kSpaces);
+  const std::string_view enders = TakePrefix(text, "\"") ? "\"" : kSpaces;
+  std::string word;
+  size_t at = 0;
+  for (; at < text.size() && enders.find(text[at]) == std::string_view::npos; ++at) {
+    if (text[at] == '\\' && at + 1 < text.size()) ++at;
+    word.push_back(text[at]);
+  }
+  text.remove_prefix(std::min(at + 1, text.size()));
+  return word;
+}
+
+Result<Document> ListDatabases(Call& call) {
+  VARVE_ASSIGN(const auto labels,
+               call.database.TakeSnapshot()->LabelValues(kDatabaseLabel, {}, {}));
+  std::set<std::string> names = call.services.announced_databases.names();
+  for (const std::string& label : labels) names.insert(label.substr(0, label.rfind('/')));
+  Document series = {{"name", "databases"}, {"columns", Document::array({"name"})}};
+  Document& rows = series["values"] = Document::array();
+  for (const std::string& name : names) rows.push_back(Document::array({name}));
+  return Document::array({std::move(series)});
+}
+
+}  // namespace
+
+Status Ping(Call& call) {
+  const std::string_view verbose = call.parameters.Get("verbose");
+  if (verbose.empty() || verbose == "0" || verbose == "false") {
+    return call.exchange.Reply(HttpStatus::kNoContent);
+  }
+  return Send(call, {{"version", kVersion}});
+}
+
+Status Health(Call& call) {
+  return Send(call, {{"name", "influxdb"},
+                     {"message", "ready for queries and writes"},
+                     {"status", "pass"},
+                     {"checks", Document::array()},
+                     {"version", kVersion}});
+}
+
+Status InfluxQuery(Call& call) {
+  std::string_view statement = Trim(call.parameters.Get("q"), "; \t\r\n");
+  if (statement.empty()) return {StatusCode::kInvalid, R"(missing required parameter "q")"};
+  const std::string verb = TakeWord(statement);
+  const std::string object = TakeWord(statement);
+  const std::string name = TakeWord(statement);
+  const auto is = [&](std::string_view other_verb, std::string_view other_object) {
+    return EqualsIgnoringCase(verb, other_verb) && EqualsIgnoringCase(object, other_object);
+  };
+
+  Document result = {{"statement_id", 0}};
+  if (is("CREATE", "DATABASE") && !name.empty() && statement.find(';') == std::string_view::npos) {
+    call.services.announced_databases.Add(name);
+  } else if (is("SHOW", "DATABASES") && name.empty()) {
+    VARVE_ASSIGN(result["series"], ListDatabases(call));
+  } else {
+    return {StatusCode::kInvalid,
+            "of InfluxQL, Varve takes only one CREATE DATABASE or SHOW DATABASES; send PromQL to "
+            "/api/v1/query"};
+  }
+  return Send(call, {{"results", Document::array({std::move(result)})}});
+}
+
+}  // namespace varve::server::endpoint

@@ -1,0 +1,17 @@
+// What an operator asks of the server.
+
+#include "server/api/endpoints.h"
+
+namespace varve::server::endpoint {
+
+// No endpoint runs before the database is open.
+Status Ready(Call& call) {
+  return call.exchange.Reply(HttpStatus::kOk, kPlainTextType, "Varve is ready.\n");
+}
+
+Status Compact(Call& call) {
+  VARVE_TRY(call.database.Compact());
+  return call.exchange.Reply(HttpStatus::kNoContent);
+}
+
+}  // namespace varve::server::endpoint

@@ -1,0 +1,102 @@
+// PromQL over HTTP.
+
+#include "query/query.h"
+
+#include <array>
+
+#include "engine/base/error.h"
+#include "server/api/arguments.h"
+#include "server/api/endpoints.h"
+#include "server/api/list_reply.h"
+#include "server/api/read.h"
+#include "server/json/result_list.h"
+
+namespace varve::server::endpoint {
+namespace {
+
+// In the order of query::ValueType.
+constexpr auto kResultTypes =
+    std::to_array<std::string_view>({"scalar", "string", "vector", "matrix"});
+
+size_t HeldBytes(const query::Answer& answer) {
+  size_t bytes = answer.series.size() * sizeof(query::Answer::Series);
+  for (const query::Answer::Series& series : answer.series) {
+    bytes += series.times.size_bytes() + series.values.size_bytes();
+  }
+  return bytes;
+}
+
+// A query's needs are known only by running it, and nearly all need little.
+Result<query::Answer> Evaluate(Call& call, Admission& admission, query::Request& request) {
+  const auto attempt = [&] {
+    return query::Evaluate(request, *call.database.TakeSnapshot(), call.services.threads);
+  };
+  const ApiOptions& options = call.services.options;
+  request.poll = [&] { return admission.Check(); };
+  request.limits = options.query_limits;
+  request.limits.max_memory_bytes = options.light_query_bytes;
+  if (auto answer = attempt(); answer.status().code() != StatusCode::kLimit) return answer;
+  VARVE_TRY(admission.EnterHeavy());
+  request.limits = options.query_limits;
+  return attempt();
+}
+
+// `request` has its times.
+Status Answer(Call& call, Admission& admission, query::Request request) {
+  request.expression = call.parameters.Get("query");
+  VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters));
+  VARVE_ASSIGN(const int64_t lookback_ns, DurationArgument(call.parameters, "lookback_delta", 0));
+  if (lookback_ns < 0) return BadArgument("lookback_delta", "it must not be negative");
+  if (lookback_ns != 0) request.lookback_ns = lookback_ns;
+
+  Result<query::Answer> answer = Evaluate(call, admission, request);
+  if (answer.status().code() == StatusCode::kInvalid) {
+    return BadArgument("query", answer.status().message());
+  }
+  VARVE_TRY(answer.status());
+  admission.KeepOnly(HeldBytes(*answer));
+  return SendList(call, json::ResultList(*answer),
+                  {.result_type = kResultTypes[static_cast<size_t>(answer->type)],
+                   .limit = limit,
+                   .warnings = std::move(answer->warnings),
+                   .infos = std::move(answer->infos)});
+}
+
+// Answers give times in milliseconds, so a step is cut to those.
+Result<int64_t> StepArgument(const Call& call, TimeRange range) {
+  VARVE_ASSIGN(int64_t step_ns, DurationArgument(call.parameters, "step", std::nullopt));
+  if (step_ns < kNanosPerMilli) {
+    return BadArgument("step",
+                       "zero or negative query resolution step widths are not accepted: use 1ms "
+                       "or more");
+  }
+  step_ns -= step_ns % kNanosPerMilli;
+  const uint64_t span_ns = static_cast<uint64_t>(range.last) - static_cast<uint64_t>(range.first);
+  const size_t max_points = call.services.options.query_limits.max_points;
+  if (span_ns / step_ns <= max_points) return step_ns;
+  return Error(StatusCode::kInvalid,
+               "exceeded maximum resolution of {} points per timeseries: use a longer step",
+               max_points);
+}
+
+}  // namespace
+
+Status InstantQuery(Call& call) {
+  return RunRead(call, ReadKind::kInstant, [&](Admission& admission) -> Status {
+    // Rounded up, so that it sees a sample that was stamped a moment ago.
+    const Timestamp now = call.services.options.clock->Now() + kNanosPerMilli - 1;
+    VARVE_ASSIGN(const Timestamp time,
+                 TimeArgument(call.parameters, "time", now - now % kNanosPerMilli));
+    return Answer(call, admission, {.start = time, .end = time});
+  });
+}
+
+Status RangeQuery(Call& call) {
+  return RunRead(call, ReadKind::kRange, [&](Admission& admission) -> Status {
+    VARVE_ASSIGN(const TimeRange range, RangeArgument(call.parameters, std::nullopt));
+    VARVE_ASSIGN(const int64_t step_ns, StepArgument(call, range));
+    return Answer(call, admission, {.start = range.first, .end = range.last, .step_ns = step_ns});
+  });
+}
+
+}  // namespace varve::server::endpoint

@@ -1,0 +1,100 @@
+#pragma once
+
+// What requests share. Every member is thread-safe.
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "engine/base/latency_histogram.h"
+#include "engine/base/thread_pool.h"
+#include "engine/base/time.h"
+#include "engine/write_batch.h"
+#include "query/query.h"
+#include "server/http/body.h"
+#include "server/http/http_server.h"
+#include "server/http/memory_budget.h"
+#include "server/http/pool.h"
+
+namespace varve::server {
+
+struct ApiOptions {
+  // Divides the server's memory. Half of it is left for the engine.
+  static ApiOptions ForMemory(uint64_t memory_bytes);
+
+  uint64_t memory_bytes = 0;
+  size_t max_body_bytes = 0;     // Of one write, as sent and as decompressed.
+  size_t body_budget_bytes = 0;  // Of all requests.
+
+  // Reads run side by side, each within `light_query_bytes`. A query that needs more starts again
+  // within `query_limits`, and only one of those runs at a time.
+  size_t light_queries = 0;
+  size_t light_query_bytes = 0;
+  query::Limits query_limits;
+  // Waiting included. This is Prometheus's default.
+  std::chrono::nanoseconds query_timeout = std::chrono::minutes(2);
+
+  // For a server that only this machine reaches: refuse host names that a stranger could own.
+  bool local_hosts_only = true;
+  const Clock* clock = &SystemClock();
+};
+
+enum class Protocol : uint8_t { kLine, kRemoteWrite };
+inline constexpr auto kProtocolNames = std::to_array<std::string_view>({"line", "remote_write"});
+
+struct IngestCounters {
+  std::atomic<uint64_t> bytes = 0;
+  std::atomic<uint64_t> stored = 0;
+  std::atomic<uint64_t> refused = 0;
+  std::atomic<uint64_t> failures = 0;
+  LatencyHistogram duration;
+};
+
+enum class ReadKind : uint8_t { kInstant, kRange, kLookup, kExport };
+inline constexpr auto kReadKindNames =
+    std::to_array<std::string_view>({"instant", "range", "lookup", "export"});
+
+struct ReadCounters {
+  std::atomic<uint64_t> failures = 0;
+  LatencyHistogram duration;
+};
+
+// The names given to CREATE DATABASE. It creates nothing, but clients look for them afterwards.
+class AnnouncedDatabases {
+ public:
+  void Add(std::string_view name);
+  std::set<std::string> names() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<std::string> names_;
+};
+
+struct Services {
+  explicit Services(const ApiOptions& api_options);
+
+  const ApiOptions options;
+  const Timestamp start_time;
+
+  BodySpace bodies;
+  Pool<engine::WriteBatch> batches;
+  AnnouncedDatabases announced_databases;
+
+  MemoryBudget light_queries;
+  MemoryBudget heavy_queries{0};  // With no room, it admits only its one outsider.
+  ThreadPool threads;
+  BufferPool reply_buffers;
+
+  HttpStatistics http;
+  std::array<IngestCounters, kProtocolNames.size()> ingest;
+  std::atomic<uint64_t> exemplars_skipped = 0;
+  std::array<ReadCounters, kReadKindNames.size()> reads;
+  std::atomic<uint64_t> reads_running = 0;
+};
+
+}  // namespace varve::server

@@ -1,0 +1,91 @@
+// The small replies of Prometheus's API.
+
+#include "server/api/arguments.h"
+#include "server/api/cardinality.h"
+#include "server/api/endpoints.h"
+#include "server/api/read.h"
+#include "server/json/document.h"
+#include "server/version.h"
+
+namespace varve::server::endpoint {
+namespace {
+
+using json::Document;
+
+constexpr size_t kDefaultRankingSize = 10;
+
+Status SendData(Call& call, Document data) {
+  return call.exchange.Reply(HttpStatus::kOk, kJsonType,
+                             json::Dump({{"status", "success"}, {"data", std::move(data)}}));
+}
+
+Document ToDocument(const LabelCensus::Ranking& ranking) {
+  Document list = Document::array();
+  for (const auto& [name, value] : ranking) list.push_back({{"name", name}, {"value", value}});
+  return list;
+}
+
+}  // namespace
+
+Status FormatQuery(Call& call) {
+  const Result<std::string> text =
+      query::FormatQuery(call.parameters.Get("query"), call.services.options.query_limits);
+  return text.ok() ? SendData(call, *text) : BadArgument("query", text.status().message());
+}
+
+Status Metadata(Call& call) {
+  // Here Prometheus spells "no limit" with a negative number.
+  size_t limit = SIZE_MAX;
+  if (!call.parameters.Get("limit").starts_with('-')) {
+    VARVE_ASSIGN(limit, LimitArgument(call.parameters));
+  }
+  const std::string_view wanted = call.parameters.Get("metric");
+  Document::object_t families;
+  for (const engine::MetricMetadata& family : call.database.Metadata()) {
+    if (families.size() == limit) break;
+    if (!wanted.empty() && family.name != wanted) continue;
+    const Document entry = {{"type", family.type}, {"help", family.help}, {"unit", family.unit}};
+    // The names differ, so this skips the linear search that emplace would make.
+    families.emplace_back(family.name, Document::array({entry}));
+  }
+  return SendData(call, std::move(families));
+}
+
+// A "features" key would make Grafana take the server for Mimir.
+Status BuildInfo(Call& call) {
+  return SendData(call, {{"application", "Varve"},
+                         {"version", kVersion},
+                         {"revision", ""},
+                         {"branch", ""},
+                         {"buildUser", ""},
+                         {"buildDate", ""},
+                         {"goVersion", ""}});
+}
+
+Status Cardinality(Call& call) {
+  return RunRead(call, ReadKind::kLookup, [&](Admission&) -> Status {
+    VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters, kDefaultRankingSize));
+    VARVE_ASSIGN(Scope scope, Scope::Of(call));
+    if (scope.selectors.empty()) scope.selectors.emplace_back();
+    VARVE_ASSIGN(const auto selection, Select(call, scope));
+    const LabelCensus census = LabelCensus::Of(selection->series(), limit);
+    const engine::Statistics statistics = call.database.GetStatistics();
+    const TimeRange span = statistics.time_range.empty() ? TimeRange{0, 0} : statistics.time_range;
+    return SendData(call, {{"headStats",
+                            {{"numSeries", selection->series().size()},
+                             {"numLabelPairs", census.label_pairs},
+                             {"chunkCount", statistics.chunks},
+                             {"minTime", span.first / kNanosPerMilli},
+                             {"maxTime", span.last / kNanosPerMilli}}},
+                           {"seriesCountByMetricName", ToDocument(census.series_by_metric)},
+                           {"labelValueCountByLabelName", ToDocument(census.values_by_label)},
+                           {"memoryInBytesByLabelName", ToDocument(census.bytes_by_label)},
+                           {"seriesCountByLabelValuePair", ToDocument(census.series_by_pair)}});
+  });
+}
+
+// Varve holds no rules and no exemplars, but Grafana asks for both whenever it loads.
+Status Rules(Call& call) { return SendData(call, {{"groups", Document::array()}}); }
+Status Exemplars(Call& call) { return SendData(call, Document::array()); }
+
+}  // namespace varve::server::endpoint

@@ -1,0 +1,145 @@
+// Line protocol in InfluxDB's three dialects, and Prometheus's remote write.
+
+#include <string>
+
+#include "engine/base/error.h"
+#include "server/api/arguments.h"
+#include "server/api/dialect.h"
+#include "server/api/endpoints.h"
+#include "server/http/text.h"
+#include "server/protocol/line_protocol.h"
+#include "server/protocol/remote_write.h"
+#include "server/protocol/text.h"
+
+namespace varve::server::endpoint {
+namespace {
+
+// The value of the `db` label. InfluxDB 1 reads a bucket as "database/retention policy".
+std::string DatabaseOf(const Parameters& parameters) {
+  std::string_view name = parameters.Get("db");
+  if (name.empty()) name = parameters.Get("bucket");
+  std::string_view policy = parameters.Get("rp");
+  if (const size_t slash = name.rfind('/'); policy.empty() && slash != std::string_view::npos) {
+    policy = name.substr(slash + 1);
+    name = name.substr(0, slash);
+  }
+  if (name.empty() || policy.empty() || policy == "autogen") return std::string(name);
+  return fmt::format("{}/{}", name, policy);
+}
+
+// Runs `store`, which fills a Body, and counts what became of it. The memory that it used is given
+// back before the reply is sent.
+template <typename Store>
+Result<IngestReport> Ingest(Call& call, Protocol protocol, const Store& store) {
+  const auto start = SteadyClock::now();
+  Services& services = call.services;
+  Body body(call.exchange, services.bodies, services.options.max_body_bytes);
+  Result<IngestReport> report = store(body);
+
+  IngestCounters& counters = services.ingest[static_cast<size_t>(protocol)];
+  counters.duration.Record(SteadyClock::now() - start);
+  if (report.ok()) {
+    counters.bytes += body.view().size();
+    counters.stored += report->stored;
+    counters.refused += report->refused;
+  } else {
+    ++counters.failures;
+  }
+  return report;
+}
+
+// `unit` is what the report counts, and `place` what it numbers.
+std::string Describe(const IngestReport& report, std::string_view unit, std::string_view place) {
+  std::string text = fmt::format("{} {}{} stored, {} refused", report.stored, unit,
+                                 report.stored == 1 ? "" : "s", report.refused);
+  for (const Refusal& refusal : report.refusals) {
+    text += fmt::format("; {} {}: {}, in '{}'", place, refusal.number, refusal.cause, refusal.text);
+  }
+  return text;
+}
+
+Status WriteLines(Call& call, WriteApi api, Dialect dialect) {
+  VARVE_ASSIGN(const Precision precision, ParsePrecision(call.parameters.Get("precision"), api));
+  VARVE_ASSIGN(const bool accept_partial, FlagArgument(call.parameters, "accept_partial", true));
+  const std::string database = DatabaseOf(call.parameters);
+  const auto store = [&](Body& body) -> Result<IngestReport> {
+    VARVE_TRY(body.Read());
+    const LineProtocolOptions options = {
+        .precision = precision,
+        .now = call.services.options.clock->Now(),
+        .database = database,
+        .on_refusal =
+            accept_partial ? engine::OnRefusal::kStoreTheRest : engine::OnRefusal::kStoreNothing,
+    };
+    return WriteLineProtocol(body.view(), options, *call.services.batches.Borrow(), call.database);
+  };
+  VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kLine, store));
+  if (report.refused == 0) return call.exchange.Reply(HttpStatus::kNoContent);
+
+  // Clients look for InfluxDB's own words.
+  const std::string_view outcome = accept_partial
+                                       ? "partial write of line protocol occurred"
+                                       : "nothing was written, as accept_partial is false";
+  return SendFailure(call.exchange, dialect, {HttpStatus::kBadRequest},
+                     fmt::format("{}: {}", outcome, Describe(report, "line", "line")),
+                     report.refusals);
+}
+
+// A sender of remote write 2.0 falls back to 1.0 when it is told 415.
+Status CheckRemoteWriteHeaders(const Request& request) {
+  const std::string_view type = request.header("Content-Type");
+  bool known = type.empty() || request.HasMediaType("application/x-protobuf");
+  for (std::string_view parameters = type; !parameters.empty();) {
+    std::string_view parameter = TakeUntil(parameters, ';');
+    if (EqualsIgnoringCase(Trim(TakeUntil(parameter, '=')), "proto")) {
+      known = known && Trim(parameter, " \t\"") == "prometheus.WriteRequest";
+    }
+  }
+  if (!known) {
+    return Error(StatusCode::kUnprocessable,
+                 "unsupported Content-Type {}: send remote write 1.0, as application/x-protobuf",
+                 Quoted(type));
+  }
+  const std::string_view coding = request.header("Content-Encoding");
+  if (coding.empty() || EqualsIgnoringCase(coding, "snappy") ||
+      EqualsIgnoringCase(coding, "zstd")) {
+    return {};
+  }
+  return Error(StatusCode::kUnprocessable, "unsupported Content-Encoding {}: use snappy or zstd",
+               Quoted(coding));
+}
+
+// vmagent's queue may hold blocks of both codings, which it sends under one name. No snappy block
+// starts with zstd's magic number.
+ContentCoding RemoteWriteCoding(std::string_view block) {
+  return block.starts_with("\x28\xb5\x2f\xfd") ? ContentCoding::kZstd : ContentCoding::kSnappy;
+}
+
+}  // namespace
+
+Status WriteV1(Call& call) { return WriteLines(call, WriteApi::kV1, Dialect::kInfluxV1); }
+Status WriteV2(Call& call) { return WriteLines(call, WriteApi::kV2, Dialect::kInfluxV2); }
+Status WriteV3(Call& call) { return WriteLines(call, WriteApi::kV3, Dialect::kInfluxV3); }
+
+Status RemoteWrite(Call& call) {
+  // Older releases of vmagent ask whether they may send zstd.
+  if (!call.parameters.Get("get_vm_proto_version").empty()) {
+    return call.exchange.Reply(HttpStatus::kOk, kPlainTextType, "1");
+  }
+  const std::string database = DatabaseOf(call.parameters);
+  const auto store = [&](Body& body) -> Result<IngestReport> {
+    VARVE_TRY(CheckRemoteWriteHeaders(call.exchange.request()));
+    VARVE_TRY(body.Receive());
+    VARVE_TRY(body.Unpack(RemoteWriteCoding(body.view())));
+    VARVE_ASSIGN(RemoteWriteReport report,
+                 WriteRemote(body.view(), {.database = database}, *call.services.batches.Borrow(),
+                             call.database));
+    call.services.exemplars_skipped += report.exemplars_skipped;
+    return static_cast<IngestReport&&>(report);
+  };
+  VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kRemoteWrite, store));
+  if (report.refused == 0) return call.exchange.Reply(HttpStatus::kNoContent);
+  return {StatusCode::kInvalid, Describe(report, "sample", "series")};
+}
+
+}  // namespace varve::server::endpoint

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <exception>
+
+#include "server/cli/serve.h"
+#include "server/version.h"
+
+namespace varve::server {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+void AddServe(CLI::App& app, ServeFlags& flags) {
+  CLI::App& serve = *app.add_subcommand("serve", "Run the database server");
+  serve.add_option("--data", flags.data, "The data folder, created if need be")
+      ->type_name("DIR")
+      ->capture_default_str();
+  serve.add_option("--listen", flags.listen, "Where to serve HTTP")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  serve
+      .add_option("--memory", flags.memory,
+                  "Memory to stay within, such as 2GiB; by default the machine's or the cgroup's")
+      ->type_name("SIZE");
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Varve, a time-series database", "varve");
+  app.set_version_flag("--version", fmt::format("varve {}", kVersion));
+  app.require_subcommand(0, 1);
+  ServeFlags flags;
+  AddServe(app, flags);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kBadUsage;
+  }
+
+  const Status status = Serve(flags);
+  if (status.ok()) return 0;
+  fmt::print(stderr, "varve: {}\n", status.message());
+  return status.code() == StatusCode::kInvalid ? kBadUsage : kFailure;
+}
+
+}  // namespace
+}  // namespace varve::server
+
+int main(int argc, char** argv) {
+  try {
+    return varve::server::Main(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "varve: %s\n", error.what());
+    return varve::server::kFailure;
+  }
+}

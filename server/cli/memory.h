@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "engine/base/status.h"
+
+namespace varve::server {
+
+// Reads a size such as "512MiB", "1.5G" or "2GB". A unit that ends in a plain "B" counts in
+// thousands, and any other in 1,024s. Fails with kInvalid.
+Result<uint64_t> ParseSize(std::string_view text);
+
+// The machine's memory, or the lowest limit of this process's control groups if that is less.
+// /proc and /sys are looked for under `root`.
+uint64_t AvailableMemoryBytes(const std::filesystem::path& root = "/");
+
+}  // namespace varve::server

@@ -1,0 +1,111 @@
+#include "server/cli/serve.h"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <memory>
+
+#include "engine/base/error.h"
+#include "engine/base/logging.h"
+#include "engine/database.h"
+#include "server/api/api.h"
+#include "server/cli/memory.h"
+#include "server/http/http_server.h"
+#include "server/version.h"
+
+namespace varve::server {
+namespace {
+
+constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 20;
+// Connections never take these, so the engine can always open its files.
+constexpr rlim_t kReservedDescriptors = 128;
+
+template <typename T>
+Result<T> OfFlag(std::string_view flag, Result<T> value) {
+  if (value.ok()) return value;
+  return Error(StatusCode::kInvalid, "{}: {}", flag, value.status().message());
+}
+
+Result<uint64_t> MemoryBytes(std::string_view flag) {
+  if (flag.empty()) return AvailableMemoryBytes();
+  VARVE_ASSIGN(const uint64_t bytes, ParseSize(flag));
+  if (bytes >= kMinMemoryBytes) return bytes;
+  return Error(StatusCode::kInvalid, "{} is less than the {}MiB that Varve needs", flag,
+               kMinMemoryBytes >> 20);
+}
+
+// Takes all the file descriptors that the process may have, and keeps connections within them.
+HttpOptions HttpWithinDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  HttpOptions options;
+  const rlim_t spare = limit.rlim_cur - std::min(kReservedDescriptors, limit.rlim_cur / 2);
+  options.max_connections = std::min<rlim_t>(options.max_connections, spare);
+  return options;
+}
+
+// Holds the stop signals back from this thread and from those that it starts later.
+class StopSignals {
+ public:
+  StopSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGINT);
+    sigaddset(&signals_, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  }
+
+  // Returns the name of the first. A second one ends the process at once, which loses nothing.
+  std::string_view Await() const {
+    int received = 0;
+    sigwait(&signals_, &received);
+    pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+    return received == SIGINT ? "SIGINT" : "SIGTERM";
+  }
+
+ private:
+  sigset_t signals_{};
+};
+
+Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes) {
+  const StopSignals stop;
+  const Address address = listener.LocalAddress();
+  ApiOptions options = ApiOptions::ForMemory(memory_bytes);
+  options.local_hosts_only = address.IsLoopback();
+
+  // Declared first, because it must be closed last.
+  std::unique_ptr<engine::Database> database;
+  Api api(options);
+  const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api,
+                        api.http_statistics());
+  VARVE_ASSIGN(database,
+               engine::Database::Open({.directory = directory, .memory_bytes = memory_bytes / 2}));
+  api.Start(*database);
+
+  Log(Severity::kInfo, "Varve {} is ready at http://{}, with data in {:?} and {} MiB of memory",
+      kVersion, address.ToString(), directory, memory_bytes >> 20);
+  if (!address.IsLoopback()) {
+    LogLine(Severity::kWarning, "anyone who can reach this address can read and write all data");
+  }
+  Log(Severity::kInfo, "stopping on {}", stop.Await());
+  return {};
+}
+
+}  // namespace
+
+Status Serve(const ServeFlags& flags) {
+  if (flags.data.empty()) return {StatusCode::kInvalid, "--data: the folder's name is empty"};
+  VARVE_ASSIGN(const Address address, OfFlag("--listen", Address::Parse(flags.listen)));
+  VARVE_ASSIGN(const uint64_t memory_bytes, OfFlag("--memory", MemoryBytes(flags.memory)));
+  // A closed log pipe or a file size limit should fail one write, not end the server.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // The port comes first, so that a server that cannot have it leaves the data folder alone.
+  VARVE_ASSIGN(Socket listener, Socket::Listen(address));
+  VARVE_TRY(Run(flags.data, std::move(listener), memory_bytes));
+  LogLine(Severity::kInfo, "stopped");
+  return {};
+}
+
+}  // namespace varve::server

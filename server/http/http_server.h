@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "engine/base/status.h"
+#include "server/http/connection.h"
+#include "server/http/exchange.h"
+#include "server/http/socket.h"
+
+namespace varve::server {
+
+// Answers requests, on many threads at once.
+class Handler {
+ public:
+  virtual ~Handler() = default;
+
+  // `exchange` has received its head.
+  virtual void Handle(Exchange& exchange) = 0;
+  // Answers a request that cannot be handled, and whose head may be missing.
+  virtual void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) = 0;
+};
+
+struct HttpOptions {
+  // Each takes a thread. Prometheus opens up to 50, and a fleet of agents one each.
+  size_t max_connections = 10'000;
+  Timeouts timeouts;
+};
+
+struct HttpStatistics {
+  std::atomic<uint64_t> connections = 0;
+  std::array<std::atomic<uint64_t>, 600> replies_by_status{};
+};
+
+// Serves each connection on the thread that accepted it, with blocking I/O: a request is never
+// handed from one thread to another, and a slow client delays only itself.
+class HttpServer {
+ public:
+  // Starts at once. What is passed by reference must outlive the server.
+  HttpServer(Socket listener, const HttpOptions& options, Handler& handler,
+             HttpStatistics& statistics);
+
+  // Closes idle connections, makes Exchange::CheckClient fail, and waits for running handlers.
+  ~HttpServer();
+
+ private:
+  struct Worker {
+    std::thread thread;
+    const Socket* client = nullptr;
+  };
+  using WorkerHandle = std::list<Worker>::iterator;
+
+  void AddWorkerLocked();
+  void Work(WorkerHandle self);
+  // Returns whether the worker is still needed.
+  bool Attend(Worker& worker, const Socket& client);
+  void Retire(WorkerHandle self);
+  void Converse(const Socket& client, bool admitted);
+  void Answer(Exchange& exchange, bool admitted);
+
+  const Socket listener_;
+  const HttpOptions options_;
+  Handler& handler_;
+  HttpStatistics& statistics_;
+  std::atomic<bool> stopping_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable worker_retired_;
+  std::list<Worker> workers_;
+  size_t accepting_ = 0;
+  std::thread last_retired_;  // Joined by the next to retire.
+  SteadyClock::time_point next_warning_;
+};
+
+}  // namespace varve::server
