@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.workloads import START_SECONDS, Workload
-from harness.connection import REMOTE_WRITE, Connection
+from harness import remote_write
+from harness.connection import Connection
 from harness.paths import CACHE, ROOT
 
 CONNECTIONS = 4
@@ -39,7 +40,8 @@ class Load:
 
     def __init__(self, workload: Workload, path: Path) -> None:
         remote = workload.kind == "fleet"
-        self._target, self._headers = ("/api/v1/write", REMOTE_WRITE) if remote else ("/write", {})
+        self._target = remote_write.PATH if remote else "/write"
+        self._headers = remote_write.HEADERS if remote else {}
         self._path = path
         extents = []
         with path.open("rb") as file:

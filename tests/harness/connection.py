@@ -7,11 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
-REMOTE_WRITE = {
-    "Content-Type": "application/x-protobuf",
-    "Content-Encoding": "snappy",
-    "X-Prometheus-Remote-Write-Version": "0.1.0",
-}
 
 
 @dataclass(frozen=True)
@@ -19,6 +14,10 @@ class Reply:
     status: int
     headers: dict[str, str]  # Names are in lower case.
     body: bytes
+
+    @property
+    def text(self) -> str:
+        return self.body.decode()
 
     def json(self) -> Any:
         return json.loads(self.body)
@@ -51,6 +50,15 @@ class Connection:
     ) -> Reply:
         self.socket.sendall(self.head(method, target, len(body), headers or {}) + body)
         return self.read_reply(has_body=method != "HEAD")
+
+    def post_chunked(self, target: str, body: bytes, headers: Mapping[str, str]) -> Reply:
+        """Streams `body` in pieces that end anywhere, as a client that compresses on the fly."""
+        self.socket.sendall(self.head("POST", target, None, headers))
+        for start in range(0, len(body), 100):
+            piece = body[start : start + 100]
+            self.socket.sendall(b"%x\r\n%s\r\n" % (len(piece), piece))
+        self.socket.sendall(b"0\r\n\r\n")
+        return self.read_reply()
 
     def head(
         self, method: str, target: str, length: int | None, headers: Mapping[str, str]

@@ -1,15 +1,24 @@
 """Varve, and the peer that it is measured against."""
 
+import json
 import time
 from abc import abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
 
-from harness import packages
+from harness import packages, remote_write
+from harness.connection import Reply
 from harness.paths import VARVE
-from harness.service import Service
+from harness.query_api import EVERYTHING, QueryServer
 
 
-class Database(Service):
+def _bytes_under(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+class Database(QueryServer):
     @abstractmethod
     def seal(self) -> None:
         """Returns once all that was written is in the server's immutable form."""
@@ -17,6 +26,9 @@ class Database(Service):
     @abstractmethod
     def merge(self) -> None:
         """Returns once the data is fully merged."""
+
+    def disk_bytes(self) -> int:
+        return _bytes_under(self.data)
 
 
 class Varve(Database):
@@ -27,6 +39,40 @@ class Varve(Database):
         self.request("POST", "/api/v1/admin/compact").checked()
 
     seal = merge = compact
+
+    def write(self, lines: str | bytes, precision: str = "s", **parameters: str) -> Reply:
+        target = "/write?" + urlencode({"precision": precision, **parameters})
+        return self.request("POST", target, lines.encode() if isinstance(lines, str) else lines)
+
+    def remote_write(self, *series: remote_write.Series) -> Reply:
+        body = remote_write.body(series)
+        return self.request("POST", remote_write.PATH, body, remote_write.HEADERS)
+
+    def export(self, selector: str = EVERYTHING, **parameters: object) -> list[str]:
+        """The exported lines, sorted."""
+        reply = self.get("/api/v1/export", {"match[]": selector, **parameters}).checked()
+        return sorted(reply.text.split("\n")[:-1])
+
+    def records(self, selector: str = EVERYTHING) -> list[Any]:
+        return [json.loads(line) for line in self.export(selector, format="jsonl")]
+
+    def crash_and_start(self) -> None:
+        self.kill()
+        self.start()
+
+    def each_state(self) -> Iterator[None]:
+        """Yields with the data as written, replayed, sealed, and reopened in either way."""
+        for state, steps in (
+            ("as written", ()),
+            ("after kill -9", (self.crash_and_start,)),
+            ("after compact", (self.compact,)),
+            ("after compact and kill -9", (self.crash_and_start,)),
+            ("after a clean stop", (self.stop, self.start)),
+        ):
+            print(state)  # Pytest shows it if the test fails.
+            for step in steps:
+                step()
+            yield
 
 
 class VictoriaMetrics(Database):
@@ -45,6 +91,10 @@ class VictoriaMetrics(Database):
             "-search.maxTagValues=100000000",
         ]
 
+    def disk_bytes(self) -> int:
+        """Leaves out the caches that it saves on stopping, which it can do without."""
+        return super().disk_bytes() - _bytes_under(self.data / "cache")
+
     def seal(self) -> None:
         self.request("GET", "/internal/force_flush").checked()
 
@@ -53,7 +103,7 @@ class VictoriaMetrics(Database):
         # The merge runs in the background, and /metrics may be a second old.
         while True:
             time.sleep(1.1)
-            lines = self.request("GET", "/metrics").checked().body.decode().splitlines()
+            lines = self.request("GET", "/metrics").checked().text.splitlines()
             gauges = ("vm_active_merges", "vm_active_force_merges")
             if all(line.endswith(" 0") for line in lines if line.startswith(gauges)):
                 return

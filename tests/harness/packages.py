@@ -1,4 +1,4 @@
-"""Programs from Debian packages, unpacked without being installed so that no service starts."""
+"""Other projects' packages, unpacked once into the cache, so that no service is installed."""
 
 import subprocess
 import tempfile
@@ -18,6 +18,16 @@ def program(package: str, name: str | None = None) -> Path:
             _run(["dpkg", "-x", archive.name, "unpacked"], scratch)
             Path(scratch, "unpacked").rename(folder)
     return folder / "usr/bin" / (name or package)
+
+
+def node_modules(package: str, version: str) -> Path:
+    """A folder for NODE_PATH that holds a package from npm."""
+    folder = CACHE / "peers" / f"{package.replace('/', '-')}-{version}"
+    if not (folder / "node_modules" / package).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        quietly = ["--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts"]
+        _run(["npm", "install", "--prefix", ".", *quietly, f"{package}@{version}"], str(folder))
+    return folder / "node_modules"
 
 
 def _run(command: list[str], folder: str) -> None:

@@ -5,9 +5,9 @@ import socket
 import subprocess
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import urlencode
 
 from harness.connection import FORM, Connection, Reply
@@ -18,6 +18,14 @@ PATIENCE_SECONDS = 300
 
 class StartError(RuntimeError):
     """The process ended, or hung, before it was ready."""
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting until {what}")
+        time.sleep(0.05)
 
 
 class Service(ABC):
@@ -79,14 +87,15 @@ class Service(ABC):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
-    def disk_bytes(self) -> int:
-        return sum(path.stat().st_size for path in self.data.rglob("*") if path.is_file())
+    def connect(self) -> Connection:
+        connection = Connection(self.port)
+        connection.socket.settimeout(PATIENCE_SECONDS)
+        return connection
 
     def request(
         self, method: str, target: str, body: bytes = b"", headers: Mapping[str, str] | None = None
     ) -> Reply:
-        with Connection(self.port) as connection:
-            connection.socket.settimeout(PATIENCE_SECONDS)
+        with self.connect() as connection:
             return connection.request(method, target, body, headers)
 
     def get(self, path: str, parameters: Mapping[str, object]) -> Reply:
@@ -94,7 +103,3 @@ class Service(ABC):
 
     def post_form(self, path: str, parameters: Mapping[str, object]) -> Reply:
         return self.request("POST", path, urlencode(parameters, doseq=True).encode(), FORM)
-
-    def api(self, path: str, parameters: Mapping[str, object]) -> Any:
-        """The `data` of a successful call to Prometheus's query API."""
-        return self.get(f"/api/v1/{path}", parameters).checked().json()["data"]
