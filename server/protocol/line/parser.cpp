@@ -44,6 +44,7 @@ class Parser {
   Parser(std::string_view body, const LineProtocolOptions& options, engine::WriteBatch& batch)
       : body_(body),
         source_(body),
+        inner_limit_(InnerSource::Limit(body)),
         options_(options),
         scale_(options.precision),
         default_time_(scale_.Truncate(options.now)),
@@ -76,7 +77,7 @@ class Parser {
     const char* const fields = source_.SkipSpaces(at + key_.size());
 
     uint32_t& latest = layouts_.LatestFor(at);
-    uint32_t layout = latest;
+    uint32_t layout = fields < inner_limit_ ? latest : Layouts::kNone;
     for (int guess = 0; guess < 2 && layout != Layouts::kNone; ++guess) {
       if (const char* const next = Match(fields, layout)) [[likely]] {
         AddPoint(latest = layout);
@@ -93,9 +94,9 @@ class Parser {
     return source_.Peek(at) == '#' || source_.SkipLineEnd(at) != nullptr;
   }
 
-  // Null unless the line is good and has this layout.
+  // Null unless the line is good and has this layout. Requires: `at` is before the inner limit.
   const char* Match(const char* at, uint32_t layout) {
-    const Source source = source_;  // A copy can stay in registers while words are stored.
+    const InnerSource source(source_);
     const Spelling* const spellings = layouts_.spellings();
     const std::span<const Layouts::Field> fields = layouts_.FieldsOf(layout);
     Word* const words = batch_.words.Extend(fields.size());
@@ -106,19 +107,18 @@ class Parser {
       Word& word = words[field->column];
       if (field->type == ValueType::kString) [[unlikely]] {
         at = ReadString(source, at, batch_.text_pool, word, line_feeds_);
-        if (at == nullptr || !IsStorable(TextOf(word))) return nullptr;
+        if (at == nullptr || at >= inner_limit_ || !IsStorable(TextOf(word))) return nullptr;
       } else {
         at = ReadScalar(field->type, source, at, word);
         if (at == nullptr) return nullptr;
       }
-      if (field == &fields.back()) return ReadTime(at);
+      if (field == &fields.back()) return ReadTime(source, at);
       if (source.Peek(at) != ',') return nullptr;
     }
   }
 
   // Reads all that follows the fields. Null if it is bad.
-  [[gnu::always_inline]] const char* ReadTime(const char* fields_end) {
-    const Source source = source_;
+  [[gnu::always_inline]] const char* ReadTime(auto source, const char* fields_end) {
     const char* at = source.SkipSpaces(fields_end);
     if (const char* const next = source.SkipLineEnd(at)) {
       time_ = default_time_;
@@ -152,7 +152,7 @@ class Parser {
     faulty_ = false;
     long_string_ = {};
     at = ScanFields(at);
-    const char* const next = ReadTime(at);
+    const char* const next = ReadTime(source_, at);
     if (next == nullptr) BlameTime(at);
     if (faulty_) return Refuse(at);
 
@@ -305,6 +305,7 @@ class Parser {
 
   const std::string_view body_;
   const Source source_;
+  const char* const inner_limit_;
   const LineProtocolOptions& options_;
   const TimeScale scale_;
   const Timestamp default_time_;

@@ -83,4 +83,21 @@ class Source {
   const ByteSearch* search_;
 };
 
+// A source without the checks for its end, which are a third of the work of reading a number. It is
+// for the lines that end a word or more before the source does.
+class InnerSource : public Source {
+ public:
+  explicit InnerSource(Source source) : Source(source) {}
+
+  // Where the first line that it must not read starts.
+  static const char* Limit(std::string_view text) {
+    const size_t line_feed =
+        text.size() > 8 ? text.rfind('\n', text.size() - 8) : std::string_view::npos;
+    return text.data() + (line_feed == std::string_view::npos ? 0 : line_feed + 1);
+  }
+
+  static char Peek(const char* at) { return *at; }
+  static uint64_t PeekWord(const char* at) { return LoadFixed<uint64_t>(at); }
+};
+
 }  // namespace varve::server::line

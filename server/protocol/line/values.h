@@ -1,7 +1,8 @@
 #pragma once
 
 // Reads line protocol's values. Each reader returns the position after its value, or null if there
-// is none of its kind or it is out of range. The caller judges what follows.
+// is none of its kind or it is out of range. The caller judges what follows. Numbers are read from
+// a Source or an InnerSource.
 
 #include <array>
 #include <bit>
@@ -31,26 +32,39 @@ inline uint64_t JoinDigits(uint64_t digits) {
   return digits * (1 + (uint64_t{10'000} << 32)) >> 32;
 }
 
-// Appends any digits at `at` to `number`, which may wrap. It takes eight at a time, so no branch
-// depends on the length of a short number.
-[[gnu::always_inline]] inline const char* AppendDigits(Source source, const char* at,
+// The digits with which a word starts. No branch depends on how many they are.
+struct LeadingDigits {
+  explicit LeadingDigits(uint64_t word)
+      : digits(word ^ 0x3030303030303030),
+        others(((digits + 0x7676767676767676) | digits) & 0x8080808080808080) {}
+
+  bool fill_word() const { return others == 0; }
+  bool empty() const { return (others & 0x80) != 0; }
+  // Both require: !fill_word().
+  size_t count() const { return static_cast<unsigned>(std::countr_zero(others)) / 8; }
+  uint64_t number() const { return JoinDigits(digits << (63 - std::countr_zero(others)) << 8); }
+
+  uint64_t digits;
+  uint64_t others;  // The high bit of each byte that is no digit.
+};
+
+// Appends any digits at `at` to `number`, which may wrap.
+[[gnu::always_inline]] inline const char* AppendDigits(auto source, const char* at,
                                                        uint64_t& number) {
   for (;; at += 8) {
-    const uint64_t digits = source.PeekWord(at) ^ 0x3030303030303030;
-    const uint64_t others = ((digits + 0x7676767676767676) | digits) & 0x8080808080808080;
-    if (others != 0) {
-      const unsigned count = static_cast<unsigned>(std::countr_zero(others)) / 8;
-      number = number * kPowersOfTen<uint64_t>[count] + JoinDigits(digits << (56 - 8 * count) << 8);
-      return at + count;
+    const LeadingDigits next(source.PeekWord(at));
+    if (!next.fill_word()) {
+      number = number * kPowersOfTen<uint64_t>[next.count()] + next.number();
+      return at + next.count();
     }
-    number = number * kPowersOfTen<uint64_t>[8] + JoinDigits(digits);
+    number = number * kPowersOfTen<uint64_t>[8] + JoinDigits(next.digits);
   }
 }
 
 // Whether `digits` is a number that fits 64 bits.
 [[gnu::cold]] bool FitsUnsigned(std::string_view digits);
 
-[[gnu::always_inline]] inline const char* ReadUnsigned(Source source, const char* at,
+[[gnu::always_inline]] inline const char* ReadUnsigned(auto source, const char* at,
                                                        uint64_t& number) {
   number = 0;
   const char* const after = AppendDigits(source, at, number);
@@ -60,8 +74,11 @@ inline uint64_t JoinDigits(uint64_t digits) {
   return after;
 }
 
-[[gnu::always_inline]] inline const char* ReadSigned(Source source, const char* at,
-                                                     int64_t& number) {
+[[gnu::always_inline]] inline const char* ReadSigned(auto source, const char* at, int64_t& number) {
+  if (const LeadingDigits few(source.PeekWord(at)); !few.empty() && !few.fill_word()) [[likely]] {
+    number = static_cast<int64_t>(few.number());
+    return at + few.count();
+  }
   constexpr uint64_t kMax = std::numeric_limits<int64_t>::max();
   uint64_t magnitude = 0;
   if (source.Peek(at) == '-') [[unlikely]] {
@@ -79,7 +96,7 @@ const char* ReadLongFloat(Source source, const char* at, engine::Word& word);
 
 // Most floats are short decimals. Their digits and their power of ten are both exact as doubles, so
 // one division rounds them correctly.
-[[gnu::always_inline]] inline const char* ReadFloat(Source source, const char* at,
+[[gnu::always_inline]] inline const char* ReadFloat(auto source, const char* at,
                                                     engine::Word& word) {
   constexpr ptrdiff_t kExactDigits = std::numeric_limits<double>::digits10;
   const bool negative = source.Peek(at) == '-';
@@ -106,7 +123,7 @@ const char* ReadLongFloat(Source source, const char* at, engine::Word& word);
 const char* ReadBoolean(Source source, const char* at, engine::Word& word);
 
 // Reads any type but a string, suffix included.
-[[gnu::always_inline]] inline const char* ReadScalar(engine::ValueType type, Source source,
+[[gnu::always_inline]] inline const char* ReadScalar(engine::ValueType type, auto source,
                                                      const char* at, engine::Word& word) {
   const auto skip = [&](const char* after, char suffix) {
     return after != nullptr && source.Peek(after) == suffix ? after + 1 : nullptr;
