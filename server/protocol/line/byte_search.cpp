@@ -66,10 +66,7 @@ namespace varve::server::line {
 
 HWY_EXPORT(Searches);
 
-const ByteSearch& ByteSearch::Best() {
-  static const ByteSearch best = HWY_DYNAMIC_DISPATCH(Searches)();
-  return best;
-}
+ByteSearch ByteSearch::Choose() { return HWY_DYNAMIC_DISPATCH(Searches)(); }
 
 }  // namespace varve::server::line
 #endif

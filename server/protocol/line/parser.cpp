@@ -69,11 +69,9 @@ class Parser {
       // Files that were joined have a byte order mark on later lines too.
       if (source_.From(at).starts_with(kByteOrderMark)) at += kByteOrderMark.size();
       at = source_.SkipSpaces(at);
-      if (IsBlankOrComment(at)) return source_.NextLine(at);
+      if (IsBlankOrComment(at)) return SkipComment(at);
     }
-    key_ = {at, source_.FindKeyEnd(at)};
-    words_before_ = batch_.words.size();
-    text_before_ = batch_.text_pool.size();
+    StartLine({at, source_.FindKeyEnd(at)});
     const char* const fields = source_.SkipSpaces(at + key_.size());
 
     uint32_t& latest = layouts_.LatestFor(at);
@@ -92,6 +90,25 @@ class Parser {
   bool IsBlankOrComment(const char* at) const {
     while (source_.Peek(at) == ' ' || source_.Peek(at) == '\t') ++at;
     return source_.Peek(at) == '#' || source_.SkipLineEnd(at) != nullptr;
+  }
+
+  // A file whose lines end in CR alone would be one long comment, and be dropped in silence.
+  const char* SkipComment(const char* at) {
+    const std::string_view comment = source_.RestOfLine(at);
+    const size_t first_return = comment.find('\r');
+    if (comment.find_first_not_of('\r', first_return) == std::string_view::npos) {
+      return source_.NextLine(at);
+    }
+    StartLine(comment);
+    ForgetFaults();
+    BlameReturn(at + first_return);
+    return Refuse(at);
+  }
+
+  void StartLine(std::string_view key) {
+    key_ = key;
+    words_before_ = batch_.words.size();
+    text_before_ = batch_.text_pool.size();
   }
 
   // Null unless the line is good and has this layout. Requires: `at` is before the inner limit.
@@ -149,8 +166,7 @@ class Parser {
   std::string_view TextOf(Word word) const { return engine::TextOf(word, batch_.text_pool.view()); }
 
   [[gnu::noinline]] const char* Scan(const char* at, uint32_t& latest) {
-    faulty_ = false;
-    long_string_ = {};
+    ForgetFaults();
     at = ScanFields(at);
     const char* const next = ReadTime(source_, at);
     if (next == nullptr) BlameTime(at);
@@ -229,6 +245,11 @@ class Parser {
     return {at, ends_in_return ? end - 1 : end};
   }
 
+  void ForgetFaults() {
+    faulty_ = false;
+    long_string_ = {};
+  }
+
   // Keeps a line's first fault. It is put in words only if it will be listed.
   template <typename... Args>
   [[gnu::cold]] void Fault(const char* at, fmt::format_string<Args...> format, Args&&... args) {
@@ -238,13 +259,18 @@ class Parser {
   }
 
   [[gnu::cold]] void Expected(const char* at, std::string_view what) {
-    std::string found;
-    if (!faulty_ && CanListMore(report_)) {
-      found = source_.SkipLineEnd(at) != nullptr
-                  ? "the end of the line"
-                  : Quoted({at, std::max<size_t>(TokenAt(at).size(), 1)});
+    if (faulty_ || !CanListMore(report_) || source_.SkipLineEnd(at) != nullptr) {
+      return Fault(at, "expected {}, found the end of the line", what);
     }
-    Fault(at, "expected {}, found {}", what, found);
+    const std::string_view token(at, std::max<size_t>(TokenAt(at).size(), 1));
+    if (const size_t place = token.find('\r'); place != std::string_view::npos) {
+      return BlameReturn(at + place);
+    }
+    Fault(at, "expected {}, found {}", what, Quoted(token));
+  }
+
+  void BlameReturn(const char* at) {
+    Fault(at, "found a carriage return within the line; end lines with LF or CR LF");
   }
 
   void BlameQuote(const char* quote) { Fault(quote, "the string has no closing quote"); }

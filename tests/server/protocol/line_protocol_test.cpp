@@ -106,6 +106,8 @@ TEST_CASE("a bad line is named with its place and cause") {
       {"m f=1 1.5", "column 7: expected a whole number as the timestamp, found '1.5'"},
       {"m f=1 1 2", "column 9: expected the end of the line after the timestamp"},
       {"m f=1 9223372036854775808", "the timestamp '9223372036854775808' is outside"},
+      {"m f=1 1\rm f=2 2", "column 8: found a carriage return within the line"},
+      {"# title\rm f=2 2", "column 8: found a carriage return within the line"},
       {"m =1", "column 3: the field name is empty"},
       {",a=b f=1", "column 1: the measurement is empty"},
       {"m,a= f=1", "column 5: the tag value is empty"},

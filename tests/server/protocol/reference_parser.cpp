@@ -69,7 +69,12 @@ class Reader {
     Skip("\xEF\xBB\xBF");
     Reader ahead = *this;
     ahead.SkipAll(" \t");
-    if (ahead.AtLineEnd() || ahead.Skip("#")) return {};
+    if (ahead.AtLineEnd() || ahead.Skip("#")) {
+      while (!ahead.AtLineEnd() && !ahead.NextIsOneOf("\r")) ahead.Take();
+      ahead.SkipAll("\r");
+      Need(ahead.AtLineEnd());
+      return {};
+    }
     SkipAll(" ");
     Point point{.measurement = Name(", "), .time = now};
     while (Skip(",")) {

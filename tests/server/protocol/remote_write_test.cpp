@@ -74,6 +74,11 @@ TEST_CASE_FIXTURE(Receiver, "labels may hold any UTF-8, and the database joins t
   CHECK(database.points == Points{Sample("é.x", {{"db", "d"}, {"exported_db", "a\nb"}}, 1, 1)});
 }
 
+TEST_CASE_FIXTURE(Receiver, "a label with an empty value is no label") {
+  REQUIRE(Send(SeriesField({{"b", "2"}, {"c", ""}, {"__name__", "m"}}, SampleField(1, 1))).ok());
+  CHECK(database.points == Points{Sample("m", {{"b", "2"}}, 1, 1)});
+}
+
 TEST_CASE("a bad series is refused by number, and the others are stored") {
   const std::string two = SampleField(1, 1) + SampleField(2, 2);
   LabelList too_many = {{"__name__", "m"}};
