@@ -6,6 +6,7 @@
 // length in bytes nor its count of values: the caller keeps both, hands the decoder exactly the
 // block, and sizes `out` to the count. A decoder returns false for a malformed block, leaving `out`
 // unspecified, and touches nothing outside `block` and `out`. All functions are thread-safe.
+// A numeric block is never more than three bytes longer than its values.
 
 #include <cstdint>
 #include <span>

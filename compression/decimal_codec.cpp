@@ -41,12 +41,12 @@ unsigned HighestUsefulExponent(std::span<const double> values, bool single) {
                        [&](double power) { return power <= room; });
 }
 
-bool AreSingles(std::span<const double> values) {
-  constexpr unsigned kExtraFractionBits = 52 - 23;
-  return LowBits(Simd().any_bits(BitsOf(values)), kExtraFractionBits) == 0;
-}
-
 }  // namespace
+
+bool LooksSingle(Words floats) {
+  const auto extra = [&](size_t i) { return LowBits(floats[i], kBitsBeyondSingle); };
+  return MedianOfThree(extra(0), extra(floats.size() / 2), extra(floats.size() - 1)) == 0;
+}
 
 DecimalEncoder::DecimalEncoder(std::span<const double> values) : values_(values) {
   std::array<double, kSampleValues> picked;
@@ -64,7 +64,7 @@ DecimalEncoder::DecimalEncoder(std::span<const double> values) : values_(values)
   is_split_ = sampled_ == values.size();
   if (fit_.misses == 0) return;
   Search(sample, false);
-  if ((fit_.misses != 0 || form_.exponent > 2) && AreSingles(sample)) Search(sample, true);
+  if ((fit_.misses != 0 || form_.exponent > 2) && LooksSingle(BitsOf(sample))) Search(sample, true);
 }
 
 DecimalFit DecimalEncoder::Split(std::span<const double> values, DecimalForm form) {

@@ -11,6 +11,12 @@
 
 namespace varve::compression {
 
+// The low bits of a float64 that are zero if it was a float32.
+inline constexpr unsigned kBitsBeyondSingle = 52 - 23;
+
+// Whether the floats, but for strays, seem to have been float32.
+bool LooksSingle(Words floats);
+
 struct DecimalForm {
   unsigned exponent = 0;
   bool single = false;  // The decimals were held as float32 on their way here.

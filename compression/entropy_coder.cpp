@@ -15,10 +15,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 // Calls visit(slot, token, rank) for each slot of the table in order. A token with n slots ranks
 // them n to 2n - 1, and they lie scattered over the table.
 template <typename Visit>
-HWY_INLINE void ForEachSlot(const TokenHistogram& histogram,
-                            std::array<uint8_t, kMaxTableSlots>& owners, const Visit& visit) {
+HWY_NOINLINE void ForEachSlot(const TokenHistogram& histogram, const Visit visit) {
   const unsigned size = histogram.table_slots();
   const unsigned stride = size / 2 + size / 8 + 3;  // Odd, so it reaches every slot.
+  std::array<uint8_t, kMaxTableSlots> owners;
   std::array<uint32_t, kTokenCount> next_rank;
   unsigned position = 0;
   for (const auto [token, slots] : histogram.shares()) {
@@ -27,6 +27,12 @@ HWY_INLINE void ForEachSlot(const TokenHistogram& histogram,
   }
   for (unsigned slot = 0; slot < size; ++slot) visit(slot, owners[slot], next_rank[owners[slot]]++);
 }
+
+// What the decoder reads in one round of the states.
+struct Round {
+  uint64_t bits;
+  unsigned width;
+};
 
 // An encoder's state is table_slots() more than the slot that the decoder will be at.
 class EncodingTable {
@@ -39,17 +45,16 @@ class EncodingTable {
       start += slots;
     }
     const unsigned size = histogram.table_slots();
-    std::array<uint8_t, kMaxTableSlots> owners;
-    ForEachSlot(histogram, owners, [&](unsigned slot, unsigned token, int rank) HWY_ATTR {
-      states_[rules_[token].rank_bias + rank] = size + slot;
-    });
+    ForEachSlot(histogram, [this, size](unsigned slot, unsigned token, int rank)
+                               HWY_ATTR { states_[rules_[token].rank_bias + rank] = size + slot; });
   }
 
-  // Moves the low bits of `state` to the front of `bits` until one of the token's ranks is left.
-  HWY_INLINE void Step(uint8_t token, uint32_t& state, uint64_t& bits) const {
+  // Moves the low bits of `state` to the front of `round` until one of the token's ranks is left.
+  HWY_INLINE void Step(uint8_t token, uint32_t& state, Round& round) const {
     const Rule rule = rules_[token];
     const unsigned shed = (state + rule.width_bias) >> 16;
-    bits = bits << shed | LowBits(state, shed);
+    round.bits = round.bits << shed | LowBits(state, shed);
+    round.width += shed;
     state = states_[rule.rank_bias + static_cast<int>(state >> shed)];
   }
 
@@ -79,37 +84,35 @@ HWY_INLINE void ForEachWideToken(const TokenArray& tokens, size_t count, const V
 
 constexpr size_t RoundCount(size_t tokens) { return (tokens + kStates - 1) / kStates; }
 
-HWY_INLINE void WriteTokens(const TokenHistogram& histogram, const TokenArray& tokens, size_t count,
-                            BitWriter& writer) {
+// Kept out of line, and given its own writer, so that its state stays in registers.
+HWY_NOINLINE BitWriter WriteTokens(const TokenHistogram& histogram, const TokenArray& tokens,
+                                   size_t count, const BitWriter& start) {
   const EncodingTable table(histogram);
   std::array<uint32_t, kStates> states;
   states.fill(histogram.table_slots());
 
   // The decoder undoes the steps in reverse, so they are taken last to first and written after.
-  // A round holds its bits under a leading one.
-  std::array<uint64_t, RoundCount(kMaxBlockValues)> rounds;
-  for (size_t round = RoundCount(count); round-- > 0;) {
-    uint64_t bits = 1;
-    for (size_t i = kStates; i-- > 0;) table.Step(tokens[round * kStates + i], states[i], bits);
-    rounds[round] = bits;
+  std::array<Round, RoundCount(kMaxBlockValues)> rounds;
+  for (size_t index = RoundCount(count); index-- > 0;) {
+    Round round{};
+    for (size_t i = kStates; i-- > 0;) table.Step(tokens[index * kStates + i], states[i], round);
+    rounds[index] = round;
   }
 
+  BitWriter writer = start;
   for (const uint32_t state : states) {
     writer.Put(state - histogram.table_slots(), histogram.table_log());
   }
   // The last round's bits would only lead to states that are never used.
-  for (const uint64_t bits : std::span(rounds).first(RoundCount(count) - 1)) {
-    const unsigned width = std::bit_width(bits) - 1;
-    writer.Put(LowBits(bits, width), width);
-  }
+  for (size_t i = 0; i + 1 < RoundCount(count); ++i) writer.Put(rounds[i].bits, rounds[i].width);
+  return BitWriter(writer);
 }
 
 void WriteStream(const TokenHistogram& histogram, Words values, int64_t centre, unsigned shift,
                  const TokenArray& tokens, Bytes& out) {
   BitWriter header_writer(out, kMaxStreamBytes);
   histogram.Write(header_writer);
-  BitWriter writer = header_writer;  // A copy that no other function sees stays in registers.
-  WriteTokens(histogram, tokens, values.size(), writer);
+  BitWriter writer = WriteTokens(histogram, tokens, values.size(), header_writer);
   if (histogram.HasWideTokens()) {
     ForEachWideToken(tokens, values.size(), [&](size_t i) HWY_ATTR {
       const unsigned width = kBuckets.extra_bits[tokens[i]];
@@ -119,34 +122,54 @@ void WriteStream(const TokenHistogram& histogram, Words values, int64_t centre, 
   writer.Finish();
 }
 
-HWY_INLINE void ReadTokens(const TokenHistogram& histogram, BitReader& reader, size_t count,
-                           TokenArray& tokens) {
-  // By slot: its token, how many bits to read, and what to add to them to find the next slot.
-  std::array<uint8_t, kMaxTableSlots> owners;
-  std::array<uint8_t, kMaxTableSlots> widths;
-  std::array<uint32_t, kMaxTableSlots> bases;
-  const unsigned table_log = histogram.table_log();
-  ForEachSlot(histogram, owners, [&](unsigned slot, unsigned, unsigned rank) HWY_ATTR {
-    const unsigned width = table_log + 1 - std::bit_width(rank);
-    widths[slot] = width;
-    bases[slot] = (rank << width) - (1U << table_log);
-  });
+// Where the decoder goes from one slot: to `base` plus the next `width` bits.
+struct Transition {
+  uint8_t token;
+  uint8_t width;
+  uint16_t base;
+};
+using DecodingTable = std::array<Transition, kMaxTableSlots>;
 
-  std::array<uint32_t, kStates> states;
-  for (uint32_t& state : states) state = reader.Get(table_log);
+HWY_INLINE void BuildDecodingTable(const TokenHistogram& histogram, DecodingTable& table) {
+  // By table_log and rank. A rank is widened until it is a state again.
+  static constexpr auto kTransitions = [] {
+    std::array<std::array<Transition, 2 * kMaxTableSlots>, kMaxTableLog - kMinTableLog + 1> all{};
+    for (unsigned log = kMinTableLog; log <= kMaxTableLog; ++log) {
+      for (unsigned rank = 1; rank < 2U << log; ++rank) {
+        Transition& transition = all[log - kMinTableLog][rank];
+        transition.width = log + 1 - std::bit_width(rank);
+        transition.base = (rank << transition.width) - (1U << log);
+      }
+    }
+    return all;
+  }();
+  const auto& transitions = kTransitions[histogram.table_log() - kMinTableLog];
+  ForEachSlot(histogram, [&](unsigned slot, uint8_t token, unsigned rank) HWY_ATTR {
+    table[slot] = transitions[rank];
+    table[slot].token = token;
+  });
+}
+
+// Kept out of line, and given its own reader, so that all of its state fits in registers.
+HWY_NOINLINE BitReader ReadTokens(const DecodingTable& table, unsigned table_log, BitReader reader,
+                                  size_t count, TokenArray& tokens) {
+  std::array<size_t, kStates> states;
+  for (size_t& state : states) state = reader.Get(table_log);
   uint8_t* round = tokens.data();
   for (const uint8_t* last = round + (RoundCount(count) - 1) * kStates; round != last;
        round += kStates) {
     uint64_t window = reader.Peek();
     for (size_t i = 0; i < kStates; ++i) {
-      const unsigned width = widths[states[i]];
-      round[i] = owners[states[i]];
-      states[i] = bases[states[i]] + LowBits(window, width);
+      const Transition& transition = table[states[i]];
+      round[i] = transition.token;
+      const unsigned width = transition.width;
+      states[i] = transition.base + LowBits(window, width);
       window >>= width;
       reader.Skip(width);
     }
   }
-  for (size_t i = 0; i < kStates; ++i) round[i] = owners[states[i]];
+  for (size_t i = 0; i < kStates; ++i) round[i] = table[states[i]].token;
+  return reader;
 }
 
 // Adds to each value its offset's bits from `shift` up.
@@ -154,9 +177,10 @@ bool ReadStream(WireReader& in, unsigned shift, MutableWords values) {
   BitReader header_reader(in);
   TokenHistogram histogram;
   if (!histogram.Read(header_reader)) return false;
-  BitReader reader = header_reader;  // A copy that no other function sees stays in registers.
+  DecodingTable table;
+  BuildDecodingTable(histogram, table);
   TokenArray tokens;
-  ReadTokens(histogram, reader, values.size(), tokens);
+  BitReader reader = ReadTokens(table, histogram.table_log(), header_reader, values.size(), tokens);
   if (histogram.HasWideTokens()) {
     ForEachWideToken(tokens, values.size(), [&](size_t i) HWY_ATTR {
       const uint8_t token = tokens[i];

@@ -81,7 +81,9 @@ size_t RepeatPercent(Words floats) {
 // Goes by the samples alone, and encodes once.
 void EncodeLikeliest(Words floats, DecimalEncoder& decimals, Effort effort, Bytes& out) {
   if (decimals.miss_percent() <= 50) return decimals.Write(effort, out);
-  if (RepeatPercent(floats) >= 50) return EncodeGorilla(floats, out);
+  if (RepeatPercent(floats) >= 50 && Simd().range(floats).length() != 0) {
+    return EncodeGorilla(floats, out);
+  }
   if (LooksIncompressible(floats)) return EncodeRawFloats(floats, out);
   EncodeFloatBits(floats, effort, out);
 }
@@ -94,23 +96,29 @@ void EncodeDictionary(const FloatDictionary& dictionary, Bytes& out) {
   EncodeUnscaled(dictionary.ranks(), Effort::kBest, out);
 }
 
+constexpr size_t kShortBlockValues = 16;
+
+// Gorilla wins by its short header, by its one-bit repeats, or where a stray such as a staleness
+// marker keeps EncodeFloatBits from dropping the zeros of float32 values.
+bool MaySuitGorilla(Words floats) {
+  return floats.size() <= kShortBlockValues || RepeatPercent(floats) >= 10 ||
+         (LooksSingle(floats) && LowBits(Simd().any_bits(floats), kBitsBeyondSingle) != 0);
+}
+
 // Tries each codec that stands a chance.
 void EncodeSmallest(Words floats, DecimalEncoder& decimals, Bytes& out) {
-  // Gorilla wins only by its short header or its one-bit repeats.
-  constexpr size_t kShortBlockValues = 16;
-  Contest contest(out);
-  if (decimals.miss_percent() <= 75) contest.Offer([&] { decimals.Write(Effort::kBest, out); });
-  if (decimals.miss_percent() > 10) {
-    contest.Offer([&] { EncodeFloatBits(floats, Effort::kBest, out); });
-    if (floats.size() <= kShortBlockValues || RepeatPercent(floats) >= 10) {
-      contest.Offer([&] { EncodeGorilla(floats, out); });
-    }
-  }
   // Exact decimals are ranks of a kind already.
   FloatDictionary dictionary;
-  if (floats.size() > kShortBlockValues && !decimals.looks_exact() && dictionary.Build(floats)) {
-    contest.Offer([&] { EncodeDictionary(dictionary, out); });
+  const bool has_dictionary =
+      floats.size() > kShortBlockValues && !decimals.looks_exact() && dictionary.Build(floats);
+  Contest contest(out);
+  if (decimals.miss_percent() <= 75) contest.Offer([&] { decimals.Write(Effort::kBest, out); });
+  if (has_dictionary) contest.Offer([&] { EncodeDictionary(dictionary, out); });
+  if (decimals.miss_percent() <= 10) return;
+  if (!has_dictionary || dictionary.entries().size() == 1) {
+    contest.Offer([&] { EncodeFloatBits(floats, Effort::kBest, out); });
   }
+  if (MaySuitGorilla(floats)) contest.Offer([&] { EncodeGorilla(floats, out); });
 }
 
 // Reads any block but a dictionary.

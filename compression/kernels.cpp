@@ -17,9 +17,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Wide = hn::ScalableTag<uint64_t>;
 using Single = hn::CappedTag<uint64_t, 1>;
 
-// Loops that move data between lanes lose to plain ones on fewer values, or fewer than four lanes.
-constexpr size_t kMinVectorValues = 32;
-
 const uint64_t* Unsigned(const int64_t* words) { return reinterpret_cast<const uint64_t*>(words); }
 uint64_t* Unsigned(int64_t* words) { return reinterpret_cast<uint64_t*>(words); }
 
@@ -164,7 +161,7 @@ void Accumulate(MutableWords values, int64_t start) {
   const hn::CappedTag<uint64_t, 8> d;
   const size_t lanes = hn::Lanes(d);
   size_t i = 0;
-  if (lanes >= 4 && values.size() >= kMinVectorValues) {
+  if (lanes >= 4) {  // Narrower vectors lose to the plain loop.
     const auto last = hn::IndicesFromVec(d, hn::Set(d, lanes - 1));
     auto carry = hn::Set(d, start);
     for (; i + lanes <= values.size(); i += lanes) {
@@ -253,7 +250,7 @@ bool Unpack(WireReader& in, int64_t base, unsigned width, MutableWords out) {
   const Wide d;
   const size_t lanes = hn::Lanes(d);
   size_t i = 0;
-  if (lanes >= 4 && out.size() >= kMinVectorValues) {
+  if (lanes >= 4) {  // Narrower vectors lose to the plain loop.
     const auto starts = hn::Mul(hn::Iota(d, 0), hn::Set(d, width));
     const auto mask = hn::Set(d, LowBits(UINT64_MAX, width));
     for (; i + lanes <= out.size(); i += lanes, reader.Skip(lanes * width)) {

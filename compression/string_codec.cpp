@@ -15,8 +15,8 @@ namespace {
 constexpr size_t kMinCompressedBytes = 64;
 
 // The text is compressed only if that shrinks it, so its size tells the decoder which it is.
-void PutDictionaryText(std::string_view text, Bytes& out) {
-  if (text.size() >= kMinCompressedBytes) {
+void PutDictionaryText(std::string_view text, Effort effort, Bytes& out) {
+  if (effort == Effort::kBest && text.size() >= kMinCompressedBytes) {
     const size_t start = out.size();
     CompressFrame(text, out);
     if (out.size() - start < text.size()) return;
@@ -55,7 +55,7 @@ void EncodeStrings(std::span<const TextRef> values, std::string_view pool, Effor
   PutVarint(entries.size(), out);
   if (entries.size() > 1) EncodeIntegers(references.first(values.size()), effort, out);
   EncodeIntegers(sizes.first(entries.size()), effort, out);
-  PutDictionaryText(text.view(), out);
+  PutDictionaryText(text.view(), effort, out);
 }
 
 bool DecodeStrings(std::string_view block, std::span<TextRef> out, Bytes& pool) {

@@ -87,7 +87,11 @@ size_t TokenHistogram::Fit(std::span<const uint8_t> tokens) {
 }
 
 void TokenHistogram::ShareSlots(std::span<const uint16_t> counts, size_t total) {
-  const unsigned wanted_log = std::bit_width(std::max(total / 3, counts.size() * 3 / 2));
+  // A large table takes long to build, and pays only where some shares must be very small.
+  const size_t commonest = *std::ranges::max_element(counts);
+  const bool is_fine = counts.size() > 16 || commonest > total * 3 / 4;
+  const unsigned wanted_log =
+      std::bit_width(std::max(total / (is_fine ? 3 : 9), counts.size() * 3 / 2));
   table_log_ = std::clamp(wanted_log, kMinTableLog, kMaxTableLog);
 
   // Tokens too rare to earn a slot get one anyway. The others divide the rest, and rounding their

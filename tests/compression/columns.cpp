@@ -11,7 +11,6 @@ namespace {
 
 constexpr int64_t kSecond = 1'000'000'000;
 constexpr int64_t kStartTime = 1'700'000'000 * kSecond;
-constexpr int64_t kStaleMarker = 0x7ff0000000000002;
 
 int64_t Bits(double value) { return std::bit_cast<int64_t>(value); }
 

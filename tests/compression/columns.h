@@ -16,6 +16,9 @@ namespace varve::compression {
 // Floats are held as their bits, so that comparing columns compares NaN payloads and signs of zero.
 using Column = std::vector<int64_t>;
 
+// The NaN with which Prometheus ends a series.
+inline constexpr int64_t kStaleMarker = 0x7ff0000000000002;
+
 enum class Type : uint8_t { kTimestamps, kIntegers, kFloats, kBooleans };
 
 // Spells out its distributions, since the standard's differ from one library to the next.

@@ -72,6 +72,20 @@ TEST_CASE("every instruction set writes the same bytes, and reads them") {
   });
 }
 
+TEST_CASE("every instruction set reads integers as the nearest floats") {
+  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  ForManyColumns(30, [&](Type type, const Column& column, Effort effort) {
+    if (type != Type::kIntegers) return;
+    const std::vector<double> nearest(column.begin(), column.end());
+    for (const int64_t target : targets) {
+      const ForcedTarget forced(target);
+      std::vector<double> floats(column.size());
+      REQUIRE(DecodeIntegersAsFloats(Encoded(type, column, effort), floats));
+      REQUIRE(FloatColumn(floats) == FloatColumn(nearest));
+    }
+  });
+}
+
 TEST_CASE("a block that is cut short or too long is refused") {
   ForManyColumns(12, [](Type type, const Column& column, Effort effort) {
     const std::string block = Encoded(type, column, effort);
@@ -119,7 +133,7 @@ TEST_CASE("any bytes after any tag are decoded safely") {
       if (round > 1) std::ranges::generate(block, [&] { return random.Below(limit); });
       block[0] = static_cast<char>(tag);
       const size_t count = round % 2 == 0 ? kMaxBlockValues : 1 + random.Below(20);
-      for (const Type type : {Type::kIntegers, Type::kFloats})
+      for (const Type type : {Type::kTimestamps, Type::kFloats})
         CheckDecodesSafely(type, block, count);
     }
   }
