@@ -58,10 +58,11 @@ TEST_CASE_FIXTURE(Receiver, "a series is one key wherever its samples and unknow
   const std::string name = LabelField("__name__", "m");
   const std::string tag = LabelField("a", long_value);
   const std::string unknown = Nested(9, "later");
+  const std::vector<std::string> orders = {
+      name + tag + SampleField(1, 0), SampleField(1, 1) + name + tag,
+      name + SampleField(1, 2) + unknown + tag, unknown + name + tag + SampleField(1, 3)};
   Points expected;
-  for (const std::string& series :
-       {name + tag + SampleField(1, 0), SampleField(1, 1) + name + tag,
-        name + SampleField(1, 2) + unknown + tag, unknown + name + tag + SampleField(1, 3)}) {
+  for (const std::string& series : orders) {
     REQUIRE(Send(unknown + Nested(1, series)).ok());
     expected.push_back(Sample("m", {{"a", long_value}}, 1, static_cast<int64_t>(expected.size())));
   }
