@@ -1,6 +1,7 @@
 # The vocabulary that the engine shares with its callers.
 add_library(varve_base STATIC
   base/hash.cpp
+  base/local_file_system.cpp
   base/logging.cpp
   base/thread_pool.cpp
   base/time.cpp
@@ -10,5 +11,53 @@ target_link_libraries(varve_base
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE spdlog::spdlog PkgConfig::re2 PkgConfig::xxhash)
 
-add_library(varve_engine INTERFACE)
-target_link_libraries(varve_engine INTERFACE varve_base)
+add_library(varve_engine STATIC
+  base/cache.cpp
+  base/folder.cpp
+  chunk/chunk.cpp
+  chunk/chunk_source.cpp
+  chunk/chunk_writer.cpp
+  chunk/column.cpp
+  chunk/paged_file.cpp
+  chunk/row_group.cpp
+  chunk/sections.cpp
+  chunk/summary.cpp
+  chunk/timeline.cpp
+  chunk/value_block.cpp
+  database.cpp
+  head/head.cpp
+  head/head_reader.cpp
+  head/head_source.cpp
+  head/row_columns.cpp
+  head/row_table.cpp
+  head/table_index.cpp
+  index/postings.cpp
+  index/row_set.cpp
+  index/sort.cpp
+  log/record.cpp
+  log/recovery.cpp
+  log/segment.cpp
+  merge/merged_dictionary.cpp
+  merge/planner.cpp
+  merge/rewrite.cpp
+  merge/row_merger.cpp
+  read/label_lookup.cpp
+  read/scan.cpp
+  read/selection.cpp
+  read/source.cpp
+  read/stitcher.cpp
+  store/inventory.cpp
+  store/maintenance.cpp
+  store/manifest.cpp
+  store/metadata_store.cpp
+  store/publisher.cpp
+  store/stored_snapshot.cpp
+  write/catalog.cpp
+  write/clash_court.cpp
+  write/committer.cpp
+  write/resolved_batch.cpp
+  write/spellings.cpp
+  write/write_queue.cpp)
+target_link_libraries(varve_engine
+  PUBLIC varve_base varve_compression
+  PRIVATE absl::flat_hash_map absl::flat_hash_set hwy::hwy hwy::hwy_contrib ${ROARING_LIBRARY})

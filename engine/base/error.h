@@ -12,4 +12,9 @@ template <typename... Args>
   return {code, fmt::format(format, std::forward<Args>(args)...)};
 }
 
+// The one way in which damage to stored bytes is reported.
+inline Status Damage(std::string_view path, uint64_t offset, std::string_view cause) {
+  return Error(StatusCode::kCorruption, "{} is damaged at offset {}: {}", path, offset, cause);
+}
+
 }  // namespace varve

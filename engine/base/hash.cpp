@@ -32,7 +32,7 @@ Fingerprint FingerprintOf(std::string_view bytes) {
 
 Fingerprint FingerprintOf(Fingerprint first, std::string_view second) {
   const std::array pair = {first, FingerprintOf(second)};
-  return FingerprintOf({reinterpret_cast<const char*>(pair.data()), sizeof pair});
+  return FingerprintOfArray<Fingerprint>(pair);
 }
 
 uint64_t Checksum(std::string_view bytes, uint64_t seed) {

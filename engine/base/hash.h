@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace varve {
@@ -28,6 +30,12 @@ struct Fingerprint {
 };
 
 Fingerprint FingerprintOf(std::string_view bytes);
+
+template <typename T>
+  requires std::has_unique_object_representations_v<T>
+Fingerprint FingerprintOfArray(std::span<const T> values) {
+  return FingerprintOf({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
 
 // The fingerprint of an ordered pair.
 Fingerprint FingerprintOf(Fingerprint first, std::string_view second);

@@ -47,6 +47,7 @@ class Tags {
       : dictionary_(dictionary), ids_(ids) {}
 
   size_t size() const { return ids_.size(); }
+  std::span<const uint32_t> ids() const { return ids_; }
   const Label& operator[](size_t index) const { return dictionary_[ids_[index]]; }
   Iterator begin() const { return {dictionary_, ids_.data()}; }
   Iterator end() const { return {dictionary_, ids_.data() + ids_.size()}; }

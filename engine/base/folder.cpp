@@ -1,0 +1,89 @@
+#include "engine/base/folder.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "compression/wire.h"
+#include "engine/base/error.h"
+#include "engine/base/hash.h"
+#include "engine/base/logging.h"
+
+namespace varve::engine {
+
+void FileFormat::PutHeader(Bytes& out) const {
+  out.Append(magic);
+  PutFixed(version, out);
+}
+
+Status FileFormat::CheckHeader(std::string_view bytes, std::string_view path) const {
+  if (bytes.size() < kHeaderBytes || !bytes.starts_with(magic)) {
+    return Damage(path, 0, "it does not start as a file of its kind does");
+  }
+  const auto found = LoadFixed<uint32_t>(bytes.data() + magic.size());
+  if (found == version) return {};
+  return Error(StatusCode::kCorruption,
+               "{} has format version {} at offset {}, and this build reads version {}: a newer "
+               "Varve wrote it, or it is damaged",
+               path, found, magic.size(), version);
+}
+
+std::string NumberedFiles::PathOf(uint64_t number) const {
+  return fmt::format("{}/{:010}{}", directory_, number, extension_);
+}
+
+Result<std::vector<uint64_t>> NumberedFiles::List() const {
+  VARVE_ASSIGN(const std::vector<std::string> names, file_system_.List(directory_));
+  std::vector<uint64_t> numbers;
+  for (const std::string& name : names) {
+    uint64_t number = 0;
+    std::from_chars(name.data(), name.data() + name.size(), number);
+    if (PathOf(number) == directory_ + "/" + name) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+void NumberedFiles::Discard(uint64_t number) const {
+  const Status removed = file_system_.Remove(PathOf(number));
+  if (!removed.ok() && removed.code() != StatusCode::kNotFound) {
+    Log(Severity::kWarning, "{}", removed.message());
+  }
+}
+
+SmallFile::SmallFile(FileSystem& file_system, std::string directory, std::string_view name,
+                     FileFormat format)
+    : file_system_(file_system),
+      directory_(std::move(directory)),
+      path_(fmt::format("{}/{}", directory_, name)),
+      prepared_path_(path_ + ".new"),
+      format_(format) {}
+
+Result<std::string> SmallFile::Read() const {
+  VARVE_ASSIGN(const uint64_t size, file_system_.Size(path_));
+  std::string bytes(size, '\0');
+  VARVE_TRY(file_system_.ReadAt(path_, 0, bytes));
+  VARVE_TRY(format_.CheckHeader(bytes, path_));
+  WireReader reader(std::string_view(bytes).substr(FileFormat::kHeaderBytes));
+  const auto checksum = reader.Fixed<uint64_t>();
+  if (!reader.ok() || checksum != Checksum(reader.rest(), 0)) {
+    return Damage(path_, FileFormat::kHeaderBytes, "its checksum does not match");
+  }
+  return std::string(reader.rest());
+}
+
+Status SmallFile::Prepare(std::string_view content) const {
+  Bytes bytes;
+  format_.PutHeader(bytes);
+  PutFixed(Checksum(content, 0), bytes);
+  bytes.Append(content);
+  VARVE_ASSIGN(const auto file, file_system_.Create(prepared_path_));
+  VARVE_TRY(file->Append(bytes.view()));
+  return file->Sync();
+}
+
+Status SmallFile::Publish() const {
+  VARVE_TRY(file_system_.Rename(prepared_path_, path_));
+  return SyncName();
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,144 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
+
+#include "engine/base/error.h"
+#include "engine/base/file_system.h"
+
+namespace varve::engine {
+namespace {
+
+// Measurements are nobody else's business.
+constexpr mode_t kFileMode = 0600;
+constexpr mode_t kDirectoryMode = 0700;
+
+Status Failure(std::string_view action, std::string_view path, int error = errno) {
+  return Error(error == ENOENT ? StatusCode::kNotFound : StatusCode::kIo, "cannot {} {}: {}",
+               action, path, std::generic_category().message(error));
+}
+
+// An open file, closed when dropped. For a lock, being open is holding it.
+class OpenFile final : public WritableFile, public FileLock {
+ public:
+  static Result<std::unique_ptr<OpenFile>> Open(const std::string& path, int flags) {
+    const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, kFileMode);
+    if (descriptor < 0) return Failure("open", path);
+    return std::make_unique<OpenFile>(descriptor, path);
+  }
+
+  OpenFile(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+  OpenFile(const OpenFile&) = delete;
+  ~OpenFile() override { ::close(descriptor_); }
+
+  int descriptor() const { return descriptor_; }
+
+  Status Append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t written = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+      if (written < 0) return Failure("write", path_);
+      bytes.remove_prefix(written);
+    }
+    return {};
+  }
+
+  Status Sync() override {
+    return ::fdatasync(descriptor_) == 0 ? Status() : Failure("sync", path_);
+  }
+
+ private:
+  const int descriptor_;
+  const std::string path_;
+};
+
+class Local final : public FileSystem {
+ public:
+  Status CreateDirectories(const std::string& path) override {
+    std::filesystem::path parent;
+    for (const std::filesystem::path& name : std::filesystem::path(path)) {
+      const std::filesystem::path child = parent / name;
+      if (::mkdir(child.c_str(), kDirectoryMode) == 0) {
+        VARVE_TRY(SyncDirectory(parent.empty() ? "." : parent.string()));
+      } else if (errno != EEXIST) {
+        return Failure("create", child.string());
+      }
+      parent = child;
+    }
+    return {};
+  }
+
+  Result<std::vector<std::string>> List(const std::string& directory) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error) return Failure("list", directory, error.value());
+    return names;
+  }
+
+  Status SyncDirectory(const std::string& directory) override {
+    VARVE_ASSIGN(const auto file, OpenFile::Open(directory, O_RDONLY | O_DIRECTORY));
+    return ::fsync(file->descriptor()) == 0 ? Status() : Failure("sync", directory);
+  }
+
+  Result<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
+    VARVE_ASSIGN(auto file, OpenFile::Open(path, O_WRONLY | O_CREAT | O_TRUNC));
+    return file;
+  }
+
+  Result<uint64_t> Size(const std::string& path) override {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return Failure("find", path);
+    return status.st_size;
+  }
+
+  Status ReadAt(const std::string& path, uint64_t offset, std::span<char> out) override {
+    VARVE_ASSIGN(const auto file, OpenFile::Open(path, O_RDONLY));
+    while (!out.empty()) {
+      const ssize_t got =
+          TEMP_FAILURE_RETRY(::pread(file->descriptor(), out.data(), out.size(), offset));
+      if (got < 0) return Failure("read", path);
+      if (got == 0) return Damage(path, offset, "the file ends too soon");
+      out = out.subspan(got);
+      offset += got;
+    }
+    return {};
+  }
+
+  Status Truncate(const std::string& path, uint64_t size) override {
+    VARVE_ASSIGN(const auto file, OpenFile::Open(path, O_WRONLY));
+    if (::ftruncate(file->descriptor(), size) != 0) return Failure("truncate", path);
+    return file->Sync();
+  }
+
+  Status Rename(const std::string& from, const std::string& to) override {
+    return ::rename(from.c_str(), to.c_str()) == 0 ? Status() : Failure("rename", from);
+  }
+
+  Status Remove(const std::string& path) override {
+    return ::unlink(path.c_str()) == 0 ? Status() : Failure("remove", path);
+  }
+
+  Result<std::unique_ptr<FileLock>> Lock(const std::string& path) override {
+    VARVE_ASSIGN(auto file, OpenFile::Open(path, O_RDWR | O_CREAT));
+    if (::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) return file;
+    if (errno != EWOULDBLOCK) return Failure("lock", path);
+    return Error(StatusCode::kUnavailable,
+                 "the data folder is in use: another server holds the lock {}", path);
+  }
+};
+
+}  // namespace
+
+FileSystem& LocalFileSystem() {
+  static Local local;
+  return local;
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,153 @@
+#include "engine/chunk/chunk_source.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/chunk/column.h"
+#include "engine/index/postings.h"
+#include "engine/index/sorted_values.h"
+
+namespace varve::engine {
+namespace {
+
+// Tells which timelines have a time in a range, and looks at each only once.
+class Presence {
+ public:
+  Presence(const PagedFile& file, Cache& cache, TimeRange range)
+      : reader_(file, cache), range_(range) {}
+
+  Result<bool> Of(uint64_t timeline) {
+    if (const auto known = known_.find(timeline); known != known_.end()) return known->second;
+    VARVE_ASSIGN(const bool present, reader_.HasTimeIn(timeline, range_));
+    return known_[timeline] = present;
+  }
+
+ private:
+  TimelineReader reader_;
+  const TimeRange range_;
+  absl::flat_hash_map<uint64_t, bool> known_;
+};
+
+class ChunkSource final : public Source {
+ public:
+  ChunkSource(std::shared_ptr<const Chunk> chunk, std::shared_ptr<const ChunkContents> contents,
+              Cache& cache)
+      : chunk_(std::move(chunk)), contents_(std::move(contents)), cache_(cache) {}
+
+  uint32_t row_count() const override { return chunk_->summary().rows; }
+  std::span<const Label> labels() const override { return contents_->labels.labels; }
+  std::span<const StoredMetric> metrics() const override { return contents_->metrics.metrics; }
+
+  bool AllPresentIn(TimeRange range) const override {
+    const ChunkSummary& summary = chunk_->summary();
+    return range.Contains({summary.time_range.first, summary.latest_start}) ||
+           range.Contains({summary.earliest_end, summary.time_range.last});
+  }
+
+  // Blocks are decoded whole.
+  double EstimateSamplesPerSeries(TimeRange range) const override {
+    const ChunkSummary& summary = chunk_->summary();
+    const double all = static_cast<double>(summary.samples) / summary.series;
+    return std::min(all,
+                    all * ShareCovered(summary.time_range, range) + compression::kMaxBlockValues);
+  }
+
+  Result<RowSet> RowsWithTag(const Matcher& matcher, bool fits) const override {
+    const LabelsSection::Name* name = contents_->labels.Find(matcher.name());
+    if (name == nullptr) return RowSet();
+    const std::span<const Label> named = contents_->labels.LabelsOf(*name);
+    Buffer<uint32_t> chosen;
+    ForEachValue(
+        matcher, fits, named, [](const Label& label) { return label.value; },
+        [&](const Label& label) { chosen.push_back(&label - named.data()); });
+    return RowsWith(*name, chosen);
+  }
+
+  Result<RowSet> RowsWithMeasurement(std::span<const uint32_t> measurements) const override {
+    return RowsWith(contents_->labels.names.front(), measurements);
+  }
+
+  std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const override {
+    std::vector<uint32_t> named;
+    ForEachValue(
+        matcher, !matcher.negated(), metrics(),
+        [](const StoredMetric& metric) { return metric.name.value; },
+        [&](const StoredMetric& metric) { named.push_back(&metric - metrics().data()); });
+    return named;
+  }
+
+  // They were written in that order.
+  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t>) const override {
+    Buffer<uint32_t> rows(row_count());
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+  }
+
+  Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
+                 std::optional<TimeRange> present_in, Hits& hits) const override;
+
+  std::unique_ptr<PartReader> NewReader() const override {
+    return std::make_unique<ColumnReader>(chunk_->file(), cache_);
+  }
+
+ private:
+  // `chosen` count from the first label of `name`.
+  Result<RowSet> RowsWith(const LabelsSection::Name& name, std::span<const uint32_t> chosen) const;
+
+  const std::shared_ptr<const Chunk> chunk_;
+  const std::shared_ptr<const ChunkContents> contents_;
+  Cache& cache_;
+};
+
+Result<RowSet> ChunkSource::RowsWith(const LabelsSection::Name& name,
+                                     std::span<const uint32_t> chosen) const {
+  if (chosen.empty()) return RowSet();
+  VARVE_ASSIGN(const auto postings, chunk_->Postings(name, cache_));
+  RowUnion rows;
+  for (const uint32_t label : chosen) {
+    if (!rows.AddSerialized(postings->lists[label])) {
+      return chunk_->file().Damaged(name.postings.offset, "a posting list is malformed");
+    }
+  }
+  return std::move(rows).Finish();
+}
+
+Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
+                            std::optional<TimeRange> present_in, Hits& hits) const {
+  std::optional<Presence> presence;
+  if (present_in && !AllPresentIn(*present_in)) {
+    presence.emplace(chunk_->file(), cache_, *present_in);
+  }
+  const std::vector<GroupsSection::Group>& groups = contents_->groups.groups;
+  const GroupsSection::Group* place = nullptr;
+  std::shared_ptr<const RowGroup> group;
+  for (const uint32_t row : rows) {
+    if (place == nullptr || row - place->first_row >= place->row_count) {
+      place = &*--std::ranges::upper_bound(groups, row, {}, &GroupsSection::Group::first_row);
+      VARVE_ASSIGN(group, chunk_->Rows(*contents_, *place, cache_));
+      hits.pins.push_back(group);
+    }
+    const Tags tags(labels().data(), group->LabelsOf(row - place->first_row).subspan(1));
+    for (const RowGroup::Entry& entry : group->SeriesOf(row - place->first_row)) {
+      if (!wanted.empty() && !wanted[entry.metric]) continue;
+      if (presence) {
+        VARVE_ASSIGN(const bool present, presence->Of(entry.timeline));
+        if (!present) continue;
+      }
+      hits.series.push_back({&metrics()[entry.metric], tags, entry.has_text != 0});
+      hits.parts.push_back({entry.timeline, entry.column_offset, entry.column_size});
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const Source>> OpenSource(std::shared_ptr<const Chunk> chunk, Cache& cache) {
+  VARVE_ASSIGN(auto contents, chunk->Contents(cache));
+  return std::make_shared<const ChunkSource>(std::move(chunk), std::move(contents), cache);
+}
+
+}  // namespace varve::engine

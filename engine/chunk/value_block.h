@@ -1,0 +1,24 @@
+#pragma once
+
+// One block of a series' values: a byte that gives their type, then what its codec wrote.
+
+#include <span>
+#include <string_view>
+
+#include "compression/block.h"
+#include "engine/model/value.h"
+
+namespace varve::engine {
+
+void EncodeValueBlock(std::span<const ValueType> types, std::span<const Word> words,
+                      std::string_view text_pool, compression::Effort effort, Bytes& out);
+
+// Both return false if the block is malformed. The first appends strings to `text_pool`.
+[[nodiscard]] bool DecodeValueBlock(std::string_view block, std::span<ValueType> types,
+                                    std::span<Word> words, Bytes& text_pool);
+[[nodiscard]] bool DecodeValueBlockAsNumbers(std::string_view block, std::span<double> numbers);
+
+// Requires: the block is not empty.
+bool MayHoldNan(std::string_view block);
+
+}  // namespace varve::engine

@@ -1,0 +1,112 @@
+#include "engine/database.h"
+
+#include "engine/base/logging.h"
+#include "engine/store/maintenance.h"
+#include "engine/store/metadata_store.h"
+#include "engine/write/write_queue.h"
+
+namespace varve::engine {
+namespace {
+
+// Of the memory, heads take up to three tenths, and the catalog, the cache and a merge a fifth
+// each.
+HeadLimits HeadLimitsFor(const Options& options) {
+  return {options.head_bytes, options.memory_bytes / 5, options.memory_bytes / 5};
+}
+
+// A damaged chunk fails the queries that need it, and does not keep the rest from being served.
+Spellings SpellingsIn(const Chunks& chunks) {
+  Spellings spellings;
+  for (const auto& chunk : chunks) {
+    MetricsSection section;
+    if (const Status read = chunk->ReadMetrics(section); read.ok()) {
+      spellings.Add(section.metrics);
+    } else {
+      Log(Severity::kError, "{}", read.message());
+    }
+  }
+  return spellings;
+}
+
+class FolderDatabase final : public Database {
+ public:
+  explicit FolderDatabase(const Options& options)
+      : folder_(*options.file_system, options.directory),
+        cache_(options.memory_bytes / 5),
+        metadata_(folder_.metadata) {}
+
+  Status Start(const Options& options);
+
+  Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys,
+                             OnRefusal on_refusal) override {
+    return write_queue_->Write(batch, keys, on_refusal);
+  }
+  std::shared_ptr<const Snapshot> TakeSnapshot() override { return inventory_->TakeSnapshot(); }
+  Status Compact() override { return maintenance_->Compact(committer_->CloseHead()); }
+
+  Status UpdateMetadata(std::span<const MetricMetadata> updates) override {
+    return metadata_.Update(updates);
+  }
+  std::vector<MetricMetadata> Metadata() const override { return metadata_.All(); }
+
+  Statistics GetStatistics() override {
+    const Cache::Usage cache = cache_.usage();
+    Statistics statistics{
+        .cache_bytes = cache.bytes, .cache_hits = cache.hits, .cache_misses = cache.misses};
+    maintenance_->Report(statistics);
+    inventory_->Report(statistics);
+    committer_->Report(statistics);
+    return statistics;
+  }
+
+ private:
+  // Each uses only those above it.
+  std::unique_ptr<FileLock> lock_;
+  const DataFolder folder_;
+  Cache cache_;
+  MetadataStore metadata_;
+  std::optional<Inventory> inventory_;
+  std::optional<Publisher> publisher_;
+  std::optional<Maintenance> maintenance_;
+  std::optional<Committer> committer_;
+  std::optional<WriteQueue> write_queue_;
+};
+
+Status FolderDatabase::Start(const Options& options) {
+  FileSystem& file_system = *options.file_system;
+  VARVE_TRY(file_system.CreateDirectories(folder_.log.directory()));
+  VARVE_TRY(file_system.CreateDirectories(folder_.chunks.directory()));
+  VARVE_ASSIGN(lock_, file_system.Lock(folder_.lock_path));
+  VARVE_TRY(metadata_.Load());
+
+  VARVE_ASSIGN(const Manifest manifest,
+               OpenManifest(folder_.manifest, folder_.chunks, folder_.log));
+  Chunks chunks;
+  for (const ChunkRecord& record : manifest.chunks) {
+    chunks.push_back(std::make_shared<const Chunk>(folder_.chunks, cache_, record));
+  }
+  Spellings spellings = SpellingsIn(chunks);
+
+  auto catalog = std::make_shared<Catalog>();
+  VARVE_ASSIGN(RecoveredLog log, catalog->EditTable([&](RowTable& table) {
+    return RecoverLog(folder_.log, manifest.sealed_through, table);
+  }));
+
+  inventory_.emplace(std::move(chunks), std::move(log.heads), cache_);
+  publisher_.emplace(folder_, manifest, *inventory_, cache_);
+  maintenance_.emplace(*inventory_, *publisher_, MergeLimits::For(options.memory_bytes));
+  committer_.emplace(folder_.log, log.next, std::move(catalog), std::move(spellings), *inventory_,
+                     HeadLimitsFor(options));
+  write_queue_.emplace(*committer_);
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Database>> Database::Open(const Options& options) {
+  auto database = std::make_unique<FolderDatabase>(options);
+  VARVE_TRY(database->Start(options));
+  return database;
+}
+
+}  // namespace varve::engine

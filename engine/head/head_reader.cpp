@@ -1,0 +1,67 @@
+#include "engine/head/head_reader.h"
+
+#include <algorithm>
+
+namespace varve::engine {
+
+Result<PartReader::Times> HeadReader::Seek(const Part& part, TimeRange range, size_t max_samples) {
+  const Page* newest = head_.NewestPage(part.times);
+  if (newest != loaded_page_ || range != loaded_range_) {
+    row_.Load(*newest, range);
+    loaded_page_ = newest;
+    loaded_range_ = range;
+    times_page_ = nullptr;
+  }
+  cells_ = row_.CellsOf(part.values);
+  size_t count = 0;
+  for (const RowColumns::Cell& cell : cells_) count += cell.page->count;
+  // A narrower range would not help with a row that is out of order, and a head's size is bounded.
+  if (count > max_samples && newest->rising) return TooManySamples();
+
+  const bool changed = times_page_ != newest && GatherTimes(count);
+  times_page_ = newest->one_shape ? newest : nullptr;
+  return Times{times_, newest->rising, changed};
+}
+
+bool HeadReader::GatherTimes(size_t count) {
+  const bool changed = count != times_.size();
+  times_.resize(count);
+  Timestamp* held = times_.data();
+  Timestamp difference = 0;
+  for (const RowColumns::Cell& cell : cells_) {
+    for (const Timestamp time : cell.page->times()) {
+      if (!changed) difference |= *held ^ time;
+      *held++ = time;
+    }
+  }
+  return changed || difference != 0;
+}
+
+Result<bool> HeadReader::ReadNumbers(double* values) {
+  bool may_hold_nan = false;
+  for (const auto& [page, column, type] : cells_) {
+    may_hold_nan |= type == ValueType::kFloat;
+    values = std::ranges::transform(page->column(column), values, [type = type](Word word) {
+               return AsNumber(type, word);
+             }).out;
+  }
+  return may_hold_nan;
+}
+
+Status HeadReader::ReadTyped(ValueType* types, Word* words, Bytes& text_pool) {
+  for (const auto& [page, column, type] : cells_) {
+    types = std::fill_n(types, page->count, type);
+    if (type != ValueType::kString) {
+      words = std::ranges::copy(page->column(column), words).out;
+      continue;
+    }
+    for (const Word word : page->column(column)) {
+      const std::string_view text = Page::TextOf(word);
+      *words++ = TextWord(text_pool.size(), text.size());
+      text_pool.Append(text);
+    }
+  }
+  return {};
+}
+
+}  // namespace varve::engine

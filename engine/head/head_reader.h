@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/head/row_columns.h"
+#include "engine/read/source.h"
+
+namespace varve::engine {
+
+// Reads a head's parts, in which `times` is the row and `values` the metric.
+class HeadReader final : public PartReader {
+ public:
+  explicit HeadReader(const HeadView& head) : head_(head), row_(head) {}
+
+  Result<Times> Seek(const Part& part, TimeRange range, size_t max_samples) override;
+  Result<bool> ReadNumbers(double* values) override;
+  Status ReadTyped(ValueType* types, Word* words, Bytes& text_pool) override;
+
+ private:
+  // Copies the times of `cells_`, and returns whether they differ from those held before.
+  bool GatherTimes(size_t count);
+
+  const HeadView& head_;
+  RowColumns row_;
+  const Page* loaded_page_ = nullptr;
+  TimeRange loaded_range_;
+  std::span<const RowColumns::Cell> cells_;
+  const Page* times_page_ = nullptr;  // The row of one shape whose times are held, if any.
+  Buffer<Timestamp> times_;
+};
+
+}  // namespace varve::engine

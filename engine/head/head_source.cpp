@@ -1,0 +1,130 @@
+#include "engine/head/head_source.h"
+
+#include <algorithm>
+
+#include "engine/head/head_reader.h"
+#include "engine/head/table_index.h"
+#include "engine/index/sort.h"
+
+namespace varve::engine {
+namespace {
+
+bool HasPointIn(const Page& page, TimeRange range) {
+  return std::ranges::any_of(page.times(), [&](Timestamp time) { return range.Contains(time); });
+}
+
+bool HasPointInChain(const Page& newest, TimeRange range) {
+  for (const Page* page = &newest; page->memory != nullptr; page = &page->previous()) {
+    if (HasPointIn(*page, range)) return true;
+  }
+  return false;
+}
+
+class HeadSource final : public Source {
+ public:
+  explicit HeadSource(std::shared_ptr<const HeadView> head)
+      : head_(std::move(head)), table_(*head_->table) {}
+
+  uint32_t row_count() const override { return table_.row_count(); }
+  std::span<const Label> labels() const override { return table_.labels.span(); }
+  std::span<const StoredMetric> metrics() const override { return table_.metrics.span(); }
+
+  // The table also holds what earlier heads and refused points brought.
+  bool AllPresentIn(TimeRange) const override { return false; }
+
+  double EstimateSamplesPerSeries(TimeRange range) const override {
+    return ShareCovered(head_->time_range, range) * head_->samples / head_->series;
+  }
+
+  Result<RowSet> RowsWithTag(const Matcher& matcher, bool fits) const override {
+    return table_.index->RowsWithTag(table_, matcher, fits);
+  }
+  Result<RowSet> RowsWithMeasurement(std::span<const uint32_t> labels) const override {
+    return table_.index->RowsWithLabel(table_, labels);
+  }
+  std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const override {
+    return table_.index->MetricsNamed(table_, matcher);
+  }
+
+  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t> label_rank) const override;
+  Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
+                 std::optional<TimeRange> present_in, Hits& hits) const override;
+
+  std::unique_ptr<PartReader> NewReader() const override {
+    return std::make_unique<HeadReader>(*head_);
+  }
+
+ private:
+  const std::shared_ptr<const HeadView> head_;
+  const TableView& table_;
+};
+
+// Sorts by the first label, then each run of equals by the second, and so on. Each pass sorts plain
+// numbers, a label's rank above its row, which is many times faster than comparing rows.
+Buffer<uint32_t> HeadSource::RowsInLabelOrder(std::span<const uint32_t> label_rank) const {
+  Buffer<uint64_t> keys;
+  for (uint32_t row = 0; row < row_count(); ++row) {
+    if (head_->NewestPage(row) != nullptr) keys.push_back(row);
+  }
+  std::vector<std::pair<std::span<uint64_t>, size_t>> unsorted = {{keys, 0}};
+  while (!unsorted.empty()) {
+    const auto [run, depth] = unsorted.back();
+    unsorted.pop_back();
+    for (uint64_t& key : run) {
+      const auto row = static_cast<uint32_t>(key);
+      const std::span<const uint32_t> labels = table_.LabelsOf(row);
+      key = uint64_t{depth < labels.size() ? label_rank[labels[depth]] + 1 : 0} << 32 | row;
+    }
+    SortNumbers(run);
+    for (size_t begin = 0, end = 0; begin < run.size(); begin = end) {
+      while (end < run.size() && run[end] >> 32 == run[begin] >> 32) ++end;
+      if (end - begin > 1) unsorted.emplace_back(run.subspan(begin, end - begin), depth + 1);
+    }
+  }
+  Buffer<uint32_t> rows(keys.size());
+  std::ranges::copy(keys, rows.begin());
+  return rows;
+}
+
+Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
+                           std::optional<TimeRange> present_in, Hits& hits) const {
+  if (present_in && present_in->Contains(head_->time_range)) present_in.reset();
+  std::optional<RowColumns> columns;
+  for (const uint32_t row : rows) {
+    const Page* newest = head_->NewestPage(row);
+    if (newest == nullptr) continue;
+    const auto is_wanted = [&](uint32_t metric) { return wanted.empty() || wanted[metric]; };
+    const auto add = [&](uint32_t metric, bool has_text) {
+      hits.series.push_back({&table_.metrics[metric], table_.TagsOf(row), has_text});
+      hits.parts.push_back({.times = row, .values = metric, .size = newest->capacity * 4U});
+    };
+
+    if (newest->one_shape) {
+      if (present_in && !HasPointInChain(*newest, *present_in)) continue;
+      for (const auto [metric, type] : table_.shapes[newest->shape].columns) {
+        if (metric == Column::kOverridden || !is_wanted(metric)) continue;
+        add(metric, type == ValueType::kString);
+      }
+      continue;
+    }
+
+    if (!columns) columns.emplace(*head_);
+    columns->Load(*newest, present_in.value_or(TimeRange()));
+    for (const uint32_t metric : columns->metrics()) {
+      if (!is_wanted(metric)) continue;
+      const std::span<const RowColumns::Cell> cells = columns->CellsOf(metric);
+      const auto is_present = [&](const auto& cell) { return HasPointIn(*cell.page, *present_in); };
+      if (present_in && std::ranges::none_of(cells, is_present)) continue;
+      add(metric, std::ranges::count(cells, ValueType::kString, &RowColumns::Cell::type) > 0);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::shared_ptr<const Source> OpenSource(std::shared_ptr<const HeadView> head) {
+  return std::make_shared<const HeadSource>(std::move(head));
+}
+
+}  // namespace varve::engine

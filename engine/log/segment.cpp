@@ -1,0 +1,140 @@
+#include "engine/log/segment.h"
+
+#include <random>
+
+#include "compression/wire.h"
+#include "engine/base/error.h"
+#include "engine/base/hash.h"
+#include "engine/base/logging.h"
+
+namespace varve::engine {
+namespace {
+
+constexpr FileFormat kLogFormat{"VARVELOG", 1};
+constexpr size_t kHeaderBytes = FileFormat::kHeaderBytes + 3 * sizeof(uint64_t);
+constexpr size_t kFrameBytes = sizeof(uint32_t) + sizeof(uint64_t);
+
+// A record verifies only in its own place and file. So neither stale disk blocks nor a user's
+// string that imitates a record can pass for one.
+uint64_t RecordChecksum(std::string_view payload, uint64_t salt, uint64_t offset) {
+  return Checksum(payload, salt + offset);
+}
+
+std::optional<std::string_view> RecordAt(std::string_view file, uint64_t offset, uint64_t salt) {
+  WireReader reader(file.substr(offset));
+  const auto size = reader.Fixed<uint32_t>();
+  const auto checksum = reader.Fixed<uint64_t>();
+  const std::string_view payload = reader.Take(size);
+  if (!reader.ok() || checksum != RecordChecksum(payload, salt, offset)) return std::nullopt;
+  return payload;
+}
+
+bool HasMarkAfter(std::string_view file, uint64_t offset, uint64_t salt) {
+  constexpr std::string_view kNoSize("\0\0\0\0", sizeof(uint32_t));
+  while ((offset = file.find(kNoSize, offset + 1)) != std::string_view::npos) {
+    if (RecordAt(file, offset, salt)) return true;
+  }
+  return false;
+}
+
+Status SetAside(const NumberedFiles& files, const std::string& path, uint64_t offset,
+                std::string_view tail) {
+  const std::string aside = fmt::format("{}.{}.torn", path, offset);
+  VARVE_ASSIGN(const auto file, files.file_system().Create(aside));
+  VARVE_TRY(file->Append(tail));
+  VARVE_TRY(file->Sync());
+  Log(Severity::kWarning,
+      "{} has a torn tail at offset {}: {} bytes that were never acknowledged are set aside in {}",
+      path, offset, tail.size(), aside);
+  return {};
+}
+
+}  // namespace
+
+Result<SegmentWriter> SegmentWriter::Create(const NumberedFiles& files, uint64_t number,
+                                            uint64_t previous_bytes) {
+  VARVE_ASSIGN(auto file, files.file_system().Create(files.PathOf(number)));
+  std::random_device entropy;
+  SegmentWriter writer(std::move(file), std::uniform_int_distribution<uint64_t>()(entropy));
+  kLogFormat.PutHeader(writer.queued_);
+  PutFixed(writer.salt_, writer.queued_);
+  PutFixed(previous_bytes, writer.queued_);
+  PutFixed(Checksum(writer.queued_.view(), number), writer.queued_);
+  VARVE_TRY(writer.Flush());
+  VARVE_TRY(writer.file_->Sync());
+  VARVE_TRY(files.file_system().SyncDirectory(files.directory()));
+  writer.synced_bytes_ = writer.written_bytes_;
+  return writer;
+}
+
+void SegmentWriter::Add(std::initializer_list<std::string_view> parts) {
+  const size_t start = queued_.size();
+  queued_.Extend(kFrameBytes);
+  for (const std::string_view part : parts) queued_.Append(part);
+  const std::string_view payload = queued_.view().substr(start + kFrameBytes);
+  const auto size = static_cast<uint32_t>(payload.size());
+  const uint64_t checksum = RecordChecksum(payload, salt_, written_bytes_ + start);
+  std::memcpy(queued_.data() + start, &size, sizeof size);
+  std::memcpy(queued_.data() + start + sizeof size, &checksum, sizeof checksum);
+}
+
+Status SegmentWriter::Sync() {
+  VARVE_TRY(Flush());
+  VARVE_TRY(file_->Sync());
+  const uint64_t synced_bytes = written_bytes_;
+  Add({});
+  VARVE_TRY(Flush());
+  synced_bytes_ = synced_bytes;
+  return {};
+}
+
+Status SegmentWriter::Flush() {
+  VARVE_TRY(file_->Append(queued_.view()));
+  written_bytes_ += queued_.size();
+  queued_.clear();
+  return {};
+}
+
+Result<std::optional<SegmentHeader>> SegmentHeader::Read(const NumberedFiles& files,
+                                                         uint64_t number) {
+  const std::string path = files.PathOf(number);
+  VARVE_ASSIGN(const uint64_t size, files.file_system().Size(path));
+  if (size <= kHeaderBytes) return std::nullopt;
+  Bytes bytes(kHeaderBytes);
+  VARVE_TRY(files.file_system().ReadAt(path, 0, bytes));
+  VARVE_TRY(kLogFormat.CheckHeader(bytes.view(), path));
+  WireReader reader(bytes.view().substr(FileFormat::kHeaderBytes));
+  const SegmentHeader header{reader.Fixed<uint64_t>(), reader.Fixed<uint64_t>()};
+  const std::string_view covered = bytes.view().substr(0, kHeaderBytes - sizeof(uint64_t));
+  if (reader.Fixed<uint64_t>() != Checksum(covered, number)) {
+    return Damage(path, 0, "the checksum of its header does not match");
+  }
+  return header;
+}
+
+Result<uint64_t> ReplaySegment(const NumberedFiles& files, uint64_t number,
+                               const SegmentHeader& header, std::optional<uint64_t> closed_bytes,
+                               const std::function<bool(std::string_view)>& visit) {
+  const std::string path = files.PathOf(number);
+  VARVE_ASSIGN(const uint64_t size, files.file_system().Size(path));
+  Bytes bytes(std::min(size, closed_bytes.value_or(size)));
+  VARVE_TRY(files.file_system().ReadAt(path, 0, bytes));
+
+  uint64_t offset = kHeaderBytes;
+  while (offset < bytes.size()) {
+    const std::optional<std::string_view> payload = RecordAt(bytes.view(), offset, header.salt);
+    if (!payload) break;
+    if (!payload->empty() && !visit(*payload)) return Damage(path, offset, "a record is malformed");
+    offset += kFrameBytes + payload->size();
+  }
+
+  if (closed_bytes ? offset != *closed_bytes : HasMarkAfter(bytes.view(), offset, header.salt)) {
+    return Damage(path, offset, "a record that was synced is cut short or fails its checksum");
+  }
+  if (closed_bytes) return offset;
+  if (offset < size) VARVE_TRY(SetAside(files, path, offset, bytes.view().substr(offset)));
+  VARVE_TRY(files.file_system().Truncate(path, offset));
+  return offset;
+}
+
+}  // namespace varve::engine

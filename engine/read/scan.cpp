@@ -1,0 +1,117 @@
+#include "engine/read/scan.h"
+
+#include <algorithm>
+
+#include "engine/index/sort.h"
+
+namespace varve::engine {
+namespace {
+
+// Few enough that a batch's hits stay in the processor's cache.
+constexpr size_t kRowsPerBatch = 1024;
+
+struct Match {
+  std::optional<RowSet> rows;  // Unset while nothing has narrowed them.
+  MetricMask metrics;
+
+  bool empty() const { return rows && rows->empty(); }
+  void Narrow(RowSet allowed) {
+    if (rows) return rows->Intersect(allowed);
+    rows = std::move(allowed);
+  }
+};
+
+Status MatchName(const Source& source, const Matcher& matcher, Match& match) {
+  MetricMask wanted(source.metrics().size());
+  std::vector<uint32_t> measurements;
+  for (const uint32_t metric : source.MetricsNamed(matcher)) {
+    if (!match.metrics.empty() && !match.metrics[metric]) continue;
+    wanted[metric] = true;
+    measurements.push_back(source.metrics()[metric].measurement_label);
+  }
+  if (measurements.size() == wanted.size()) return {};
+  SortNumbers(measurements);
+  measurements.erase(std::unique(measurements.begin(), measurements.end()), measurements.end());
+  VARVE_ASSIGN(RowSet rows, source.RowsWithMeasurement(measurements));
+  match.Narrow(std::move(rows));
+  match.metrics = std::move(wanted);
+  return {};
+}
+
+// A row without the label has the empty value and is in no posting list. So a matcher that accepts
+// that value works by taking away the rows that it rejects.
+Status MatchTag(const Source& source, const Matcher& matcher, Match& match) {
+  const bool takes_away = matcher.Matches("");
+  if (matcher.name() == kMeasurementLabel) {
+    if (!takes_away) match.Narrow(RowSet());
+    return {};
+  }
+  VARVE_ASSIGN(RowSet rows, source.RowsWithTag(matcher, takes_away == matcher.negated()));
+  if (!takes_away) {
+    match.Narrow(std::move(rows));
+    return {};
+  }
+  if (!match.rows) match.rows = RowSet::FirstRows(source.row_count());
+  match.rows->Subtract(rows);
+  return {};
+}
+
+Result<Match> MatchAll(const Source& source, const Selector& selector) {
+  Match match;
+  // Look-ups go before scans of a label's values, which an empty result makes needless.
+  for (const bool look_ups : {true, false}) {
+    for (const Matcher& matcher : selector) {
+      if (match.empty() || look_ups != (matcher.literals() != nullptr)) continue;
+      VARVE_TRY(matcher.name() == kNameLabel ? MatchName(source, matcher, match)
+                                             : MatchTag(source, matcher, match));
+    }
+  }
+  match.Narrow(RowSet::FirstRows(source.row_count()));
+  return match;
+}
+
+void MarkUsed(const Source& source, const Hits& hits, Usage& usage) {
+  const StoredMetric* metrics = source.metrics().data();
+  const uint32_t* last_row = nullptr;
+  for (const Series& series : hits.series) {
+    const StoredMetric* metric = &MetricOf(series);
+    usage.metrics[metric - metrics] = true;
+    if (std::exchange(last_row, series.tags.ids().data()) == series.tags.ids().data()) continue;
+    usage.labels[metric->measurement_label] = true;
+    for (const uint32_t label : series.tags.ids()) usage.labels[label] = true;
+  }
+}
+
+}  // namespace
+
+Status Scan(const Source& source, const Selector& selector, std::optional<TimeRange> present_in,
+            Hits& hits, const std::function<Status()>& after_batch) {
+  VARVE_ASSIGN(const Match match, MatchAll(source, selector));
+  const Buffer<uint32_t> rows = match.rows->ToArray();
+  for (std::span<const uint32_t> rest = rows; !rest.empty();) {
+    const size_t count = std::min(rest.size(), kRowsPerBatch);
+    VARVE_TRY(source.Collect(rest.first(count), match.metrics, present_in, hits));
+    VARVE_TRY(after_batch());
+    rest = rest.subspan(count);
+  }
+  return {};
+}
+
+Result<Usage> FindUsage(const Source& source, std::span<const Selector> selectors,
+                        TimeRange range) {
+  const bool all = selectors.empty() && source.AllPresentIn(range);
+  Usage usage{std::vector(source.labels().size(), all), std::vector(source.metrics().size(), all)};
+  if (all) return usage;
+  const Selector everything;
+  Hits hits;
+  for (const Selector& selector : selectors.empty() ? std::span(&everything, 1) : selectors) {
+    VARVE_TRY(Scan(source, selector, range, hits, [&] {
+      MarkUsed(source, hits, usage);
+      hits.Clear();
+      return Status();
+    }));
+  }
+  return usage;
+}
+
+}  // namespace varve::engine

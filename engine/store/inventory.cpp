@@ -1,0 +1,114 @@
+#include "engine/store/inventory.h"
+
+#include <chrono>
+
+#include "engine/base/error.h"
+
+namespace varve::engine {
+namespace {
+
+// Below the time after which common senders give up, so that they hear why.
+constexpr std::chrono::seconds kMaxWaitForRoom{4};
+
+}  // namespace
+
+Inventory::Inventory(Chunks chunks, std::vector<ClosedHead> heads, Cache& cache)
+    : cache_(cache),
+      chunks_(std::make_shared<const Chunks>(std::move(chunks))),
+      closed_heads_(std::move_iterator(heads.begin()), std::move_iterator(heads.end())) {}
+
+std::shared_ptr<const Snapshot> Inventory::TakeSnapshot() {
+  const std::lock_guard lock(mutex_);
+  if (!snapshot_) {
+    std::vector<std::shared_ptr<const HeadView>> heads;
+    heads.reserve(closed_heads_.size() + 1);
+    for (const ClosedHead& head : closed_heads_) heads.push_back(head.view);
+    if (!open_head_.empty()) heads.push_back(open_head_.View());
+    snapshot_ = MakeSnapshot(chunks_, std::move(heads), cache_);
+  }
+  return snapshot_;
+}
+
+void Inventory::Report(Statistics& statistics) const {
+  const std::lock_guard lock(mutex_);
+  statistics.head_rows = open_head_.state().active_rows;
+  statistics.head_bytes += HeadBytes();
+  statistics.time_range = open_head_.state().time_range;
+  statistics.seal.backlog = closed_heads_.size();
+  for (const ClosedHead& head : closed_heads_) {
+    statistics.log_disk_bytes += head.log_bytes;
+    statistics.time_range.Include(head.view->time_range);
+  }
+  statistics.chunks = chunks_->size();
+  for (const auto& chunk : *chunks_) {
+    statistics.chunk_disk_bytes += chunk->record().file_bytes;
+    statistics.chunk_samples += chunk->summary().samples;
+    statistics.time_range.Include(chunk->summary().time_range);
+  }
+}
+
+void Inventory::Apply(const std::shared_ptr<const TableView>& table,
+                      std::span<const Entries* const> writes) {
+  const std::lock_guard lock(mutex_);
+  snapshot_.reset();
+  for (const Entries* entries : writes) open_head_.Apply(table, *entries);
+}
+
+void Inventory::CloseHead(uint64_t segment, uint64_t log_bytes) {
+  const std::lock_guard lock(mutex_);
+  closed_heads_.push_back(open_head_.Close(segment, log_bytes));
+  heads_changed_.notify_all();
+}
+
+Status Inventory::WaitForRoom(size_t bytes) {
+  std::unique_lock lock(mutex_);
+  const auto has_room = [&] { return closed_heads_.empty() || HeadBytes() <= bytes; };
+  heads_changed_.wait_for(lock, kMaxWaitForRoom, [&] { return has_room() || !seal_failure_.ok(); });
+  if (has_room()) return {};
+  return Error(StatusCode::kUnavailable, "memory is full of samples that wait to be sealed: {}",
+               seal_failure_.ok() ? "sealing is slower than writing" : seal_failure_.message());
+}
+
+std::shared_ptr<const Chunks> Inventory::chunks() const {
+  const std::lock_guard lock(mutex_);
+  return chunks_;
+}
+
+std::optional<ClosedHead> Inventory::OldestClosedHead() const {
+  const std::lock_guard lock(mutex_);
+  return closed_heads_.empty() ? std::nullopt : std::optional(closed_heads_.front());
+}
+
+bool Inventory::WaitForClosedHead(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  heads_changed_.wait(lock, stop, [this] { return !closed_heads_.empty(); });
+  return !stop.stop_requested();
+}
+
+void Inventory::SetChunks(std::shared_ptr<const Chunks> chunks) {
+  // Dropping the old state may remove files, so it outlives the lock.
+  std::shared_ptr<const Snapshot> old_snapshot;
+  const std::lock_guard lock(mutex_);
+  old_snapshot.swap(snapshot_);
+  chunks_.swap(chunks);
+  const uint64_t sealed_through = chunks_->back()->summary().segments.last;
+  while (!closed_heads_.empty() && closed_heads_.front().segment <= sealed_through) {
+    closed_heads_.pop_front();
+    seal_failure_ = {};
+  }
+  heads_changed_.notify_all();
+}
+
+void Inventory::SetSealFailure(Status failure) {
+  const std::lock_guard lock(mutex_);
+  seal_failure_ = std::move(failure);
+  heads_changed_.notify_all();
+}
+
+size_t Inventory::HeadBytes() const {
+  size_t bytes = open_head_.memory_bytes();
+  for (const ClosedHead& head : closed_heads_) bytes += head.memory_bytes;
+  return bytes;
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,79 @@
+#include "engine/store/manifest.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/base/error.h"
+
+namespace varve::engine {
+namespace {
+
+Result<Manifest> StartManifest(const SmallFile& file, const NumberedFiles& chunk_files,
+                               const NumberedFiles& log_files) {
+  for (const NumberedFiles* files : {&chunk_files, &log_files}) {
+    VARVE_ASSIGN(const std::vector<uint64_t> numbers, files->List());
+    if (numbers.empty()) continue;
+    return Error(StatusCode::kCorruption, "{} is missing, but {} holds data", file.path(),
+                 files->directory());
+  }
+  Manifest manifest;
+  VARVE_TRY(file.Prepare(manifest.Encode().view()));
+  VARVE_TRY(file.Publish());
+  return manifest;
+}
+
+}  // namespace
+
+SmallFile Manifest::FileIn(FileSystem& file_system, const std::string& directory) {
+  return {file_system, directory, "MANIFEST", {"VARVEMAN", 1}};
+}
+
+Result<Manifest> Manifest::Read(const SmallFile& file) {
+  VARVE_ASSIGN(const std::string bytes, file.Read());
+  WireReader reader(bytes);
+  Manifest manifest{reader.Varint(), reader.Varint()};
+  while (!reader.empty()) {
+    manifest.chunks.push_back({reader.Varint(), reader.Varint(), ChunkSummary::Read(reader)});
+  }
+  if (!reader.ok()) return Damage(file.path(), FileFormat::kHeaderBytes, "it is malformed");
+  return manifest;
+}
+
+Bytes Manifest::Encode() const {
+  Bytes bytes;
+  PutVarint(sealed_through, bytes);
+  PutVarint(next_chunk, bytes);
+  for (const ChunkRecord& chunk : chunks) {
+    PutVarint(chunk.number, bytes);
+    PutVarint(chunk.file_bytes, bytes);
+    chunk.summary.Put(bytes);
+  }
+  return bytes;
+}
+
+Result<Manifest> OpenManifest(const SmallFile& file, const NumberedFiles& chunk_files,
+                              const NumberedFiles& log_files) {
+  Result<Manifest> manifest = Manifest::Read(file);
+  if (manifest.status().code() == StatusCode::kNotFound) {
+    return StartManifest(file, chunk_files, log_files);
+  }
+  VARVE_TRY(manifest.status());
+  // The last run may have died between renaming the manifest and syncing that. Nothing that the
+  // one before needs may go until this one is durable.
+  VARVE_TRY(file.SyncName());
+
+  std::set<uint64_t> live;
+  for (const ChunkRecord& chunk : manifest->chunks) live.insert(chunk.number);
+  VARVE_ASSIGN(const std::vector<uint64_t> numbers, chunk_files.List());
+  // If a listed chunk is missing, an unlisted one may be the only copy of its samples.
+  for (const uint64_t number : live) {
+    if (std::ranges::binary_search(numbers, number)) continue;
+    return Damage(chunk_files.PathOf(number), 0, "the file is missing");
+  }
+  for (const uint64_t number : numbers) {
+    if (!live.contains(number)) chunk_files.Discard(number);
+  }
+  return manifest;
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/base/folder.h"
+#include "engine/chunk/chunk.h"
+
+namespace varve::engine {
+
+// Says which chunks are live, and where in the log they end. Replacing it commits a seal or merge.
+struct Manifest {
+  static SmallFile FileIn(FileSystem& file_system, const std::string& directory);
+  static Result<Manifest> Read(const SmallFile& file);
+  Bytes Encode() const;
+
+  uint64_t sealed_through = 0;      // The last segment that the chunks hold.
+  uint64_t next_chunk = 1;          // No number is published twice.
+  std::vector<ChunkRecord> chunks;  // In log order.
+};
+
+// Reads the manifest, or starts one in a folder that has no data, and removes the chunk files that
+// it does not list.
+Result<Manifest> OpenManifest(const SmallFile& file, const NumberedFiles& chunk_files,
+                              const NumberedFiles& log_files);
+
+}  // namespace varve::engine

@@ -1,0 +1,237 @@
+#include "engine/write/catalog.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compression/wire.h"
+#include "engine/base/error.h"
+
+namespace varve::engine {
+namespace {
+
+// With a million rows, each look-up would miss the processor's cache.
+constexpr size_t kPrefetchPoints = 12;
+// New rows are added so many at a time, to keep other writers' waits short.
+constexpr size_t kMissesPerEdit = 256;
+
+constexpr Word kRefused = -1;
+
+template <typename Map>
+size_t MemoryOf(const Map& map) {
+  return map.capacity() * (sizeof(typename Map::value_type) + 1);
+}
+
+// The labels of keys that the catalog does not know, decoded with no lock held.
+class NewRows {
+ public:
+  struct Row {
+    Fingerprint key;
+    size_t labels_end;
+  };
+
+  Status Add(const WriteBatch::Point& point, KeyDecoder& keys) {
+    VARVE_TRY(keys.Decode(point.key, decoded_));
+    std::vector<Label>& tags = decoded_.tags;
+    if (!std::ranges::is_sorted(tags, {}, &Label::name)) std::ranges::sort(tags, {}, &Label::name);
+    if (const auto twice = std::ranges::adjacent_find(tags, {}, &Label::name);
+        twice != tags.end()) {
+      return Error(StatusCode::kInvalid, "duplicate tag {:?}", twice->name);
+    }
+    Keep(Label(kMeasurementLabel, measurement_fingerprint_, decoded_.measurement));
+    for (const Label& tag : tags) Keep(tag);
+    rows.push_back({point.key_fingerprint, labels.size()});
+    return {};
+  }
+
+  std::vector<Row> rows;
+  std::vector<Label> labels;
+
+ private:
+  void Keep(Label label) {
+    label.name = text_.Copy(label.name);
+    label.value = text_.Copy(label.value);
+    labels.push_back(label);
+  }
+
+  const Fingerprint measurement_fingerprint_ = FingerprintOf(kMeasurementLabel);
+  RowLabels decoded_;
+  Arena text_;
+};
+
+}  // namespace
+
+// Resolves one batch: first all that is known, under a shared lock, and then the rest.
+class Catalog::Resolver {
+ public:
+  Resolver(Catalog& catalog, const WriteBatch& batch, KeyDecoder& keys)
+      : catalog_(catalog), batch_(batch), keys_(keys) {}
+
+  ResolvedBatch Run() && {
+    FingerprintLayouts();
+    LookUp();
+    for (size_t done = 0; done < misses_.size(); done += kMissesPerEdit) {
+      Learn(std::span(misses_).subspan(done, std::min(kMissesPerEdit, misses_.size() - done)));
+    }
+    if (resolved_.points_refused > 0) DropRefused();
+    return std::move(resolved_);
+  }
+
+ private:
+  struct Miss {
+    uint32_t point;
+    bool key_known;
+  };
+
+  void FingerprintLayouts();
+  // A shape depends on the measurement too.
+  Fingerprint ShapeKey(uint32_t layout, uint32_t measurement_label) const {
+    constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
+    return layouts_[layout] + Fingerprint{measurement_label * kSpread, measurement_label};
+  }
+  void LookUp();
+  void Learn(std::span<const Miss> misses);
+  void InternRows(const NewRows& fresh);
+  uint32_t InternShape(uint32_t layout, uint32_t measurement_label);
+  void DropRefused();
+
+  Catalog& catalog_;
+  const WriteBatch& batch_;
+  KeyDecoder& keys_;
+  ResolvedBatch resolved_;
+  Buffer<Fingerprint> layouts_;
+  Buffer<Miss> misses_;
+  absl::flat_hash_map<Fingerprint, Status, Fingerprint::Hash> decoded_keys_;
+};
+
+void Catalog::Resolver::FingerprintLayouts() {
+  Bytes text;
+  for (const WriteBatch::Layout& layout : batch_.layouts) {
+    text.clear();
+    for (const WriteBatch::Field& field : layout) {
+      PutText(field.name, text);
+      PutFixed(field.type, text);
+    }
+    layouts_.push_back(FingerprintOf(text.view()));
+  }
+}
+
+void Catalog::Resolver::LookUp() {
+  const std::span<const WriteBatch::Point> points = batch_.points;
+  Entries& entries = resolved_.entries;
+  entries.rows.resize(points.size());
+  entries.shapes.resize(points.size());
+  entries.times.resize(points.size());
+  entries.words = batch_.words;
+  entries.text_pool = batch_.text_pool.view();
+  resolved_.points.resize(points.size());
+  std::iota(resolved_.points.begin(), resolved_.points.end(), 0);
+
+  const std::shared_lock lock(catalog_.mutex_);
+  const auto& rows = catalog_.rows_by_key_;
+  const auto& shapes = catalog_.shapes_by_layout_;
+  auto shape = shapes.end();
+  for (uint32_t i = 0; i < points.size(); ++i) {
+    if (i + kPrefetchPoints < points.size()) {
+      rows.prefetch(points[i + kPrefetchPoints].key_fingerprint);
+    }
+    entries.times[i] = points[i].time;
+    const auto row = rows.find(points[i].key_fingerprint);
+    if (row == rows.end()) {
+      misses_.push_back({i, false});
+      continue;
+    }
+    const Fingerprint shape_key = ShapeKey(points[i].layout, row->second.measurement_label);
+    if (shape == shapes.end() || shape->first != shape_key) shape = shapes.find(shape_key);
+    if (shape == shapes.end()) {
+      misses_.push_back({i, true});
+      continue;
+    }
+    entries.rows[i] = row->second.row;
+    entries.shapes[i] = shape->second;
+  }
+}
+
+void Catalog::Resolver::Learn(std::span<const Miss> misses) {
+  NewRows fresh;
+  for (const Miss& miss : misses) {
+    if (miss.key_known) continue;
+    const WriteBatch::Point& point = batch_.points[miss.point];
+    const auto [decoded, first] = decoded_keys_.try_emplace(point.key_fingerprint);
+    if (first) decoded->second = fresh.Add(point, keys_);
+  }
+
+  const std::lock_guard lock(catalog_.mutex_);
+  InternRows(fresh);
+  for (const Miss& miss : misses) {
+    const WriteBatch::Point& point = batch_.points[miss.point];
+    const auto row = catalog_.rows_by_key_.find(point.key_fingerprint);
+    if (row == catalog_.rows_by_key_.end()) {
+      resolved_.entries.rows[miss.point] = kRefused;
+      resolved_.Refuse(miss.point, decoded_keys_[point.key_fingerprint].message());
+      continue;
+    }
+    resolved_.entries.rows[miss.point] = row->second.row;
+    resolved_.entries.shapes[miss.point] = InternShape(point.layout, row->second.measurement_label);
+  }
+  catalog_.Publish();
+}
+
+void Catalog::Resolver::InternRows(const NewRows& fresh) {
+  Buffer<uint32_t> labels;
+  size_t next_label = 0;
+  for (const NewRows::Row& row : fresh.rows) {
+    labels.clear();
+    while (next_label < row.labels_end) {
+      labels.push_back(catalog_.table_.InternLabel(fresh.labels[next_label++]));
+    }
+    catalog_.rows_by_key_[row.key] = {catalog_.table_.InternRow(labels), labels[0]};
+  }
+}
+
+uint32_t Catalog::Resolver::InternShape(uint32_t layout, uint32_t measurement_label) {
+  const auto [shape, added] =
+      catalog_.shapes_by_layout_.try_emplace(ShapeKey(layout, measurement_label));
+  if (added) {
+    Buffer<Column> columns;
+    for (const WriteBatch::Field& field : batch_.layouts[layout]) {
+      columns.push_back({catalog_.table_.InternMetric(measurement_label, field.name), field.type});
+    }
+    shape->second = catalog_.table_.InternShape(columns);
+  }
+  return shape->second;
+}
+
+void Catalog::Resolver::DropRefused() {
+  Entries kept{.text_pool = resolved_.entries.text_pool};
+  resolved_.points.clear();
+  const Entries& all = resolved_.entries;
+  for (size_t i = 0, word = 0; i < all.size(); ++i) {
+    const std::span<const Word> words =
+        all.words.subspan(word, batch_.layouts[batch_.points[i].layout].size());
+    word += words.size();
+    if (all.rows[i] == kRefused) continue;
+    kept.Add(all.rows[i], all.shapes[i], all.times[i]);
+    resolved_.points.push_back(i);
+    resolved_.own_words.Append(words);
+  }
+  kept.words = resolved_.own_words;
+  resolved_.entries = std::move(kept);
+}
+
+ResolvedBatch Catalog::Resolve(const WriteBatch& batch, KeyDecoder& keys) {
+  return Resolver(*this, batch, keys).Run();
+}
+
+std::shared_ptr<const TableView> Catalog::View() const {
+  const std::lock_guard lock(view_mutex_);
+  return view_;
+}
+
+void Catalog::Publish() {
+  memory_bytes_ = table_.memory_bytes() + MemoryOf(rows_by_key_) + MemoryOf(shapes_by_layout_);
+  std::shared_ptr<const TableView> view = table_.View();
+  const std::lock_guard lock(view_mutex_);
+  view_.swap(view);
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,160 @@
+#include "engine/write/committer.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/base/error.h"
+#include "engine/base/logging.h"
+
+namespace varve::engine {
+namespace {
+
+// About what a row's first few points take. Without it, a million rows would fill a head before
+// each had two points, and every seal would be nearly all index.
+constexpr size_t kHeadBytesPerRow = 96;
+
+// A catalog is worth renewing when a full head used less than a quarter of this many rows or more.
+constexpr size_t kMinRowsToRenew = 100'000;
+
+Status Unavailable(const Status& cause) {
+  if (cause.ok() || cause.code() == StatusCode::kUnavailable) return cause;
+  return Error(StatusCode::kUnavailable, "the write was not stored: {}", cause.message());
+}
+
+}  // namespace
+
+void PendingWrite::Prepare(std::shared_ptr<Catalog> current) {
+  catalog = std::move(current);
+  resolved = catalog->Resolve(batch, keys);
+  Pack();
+}
+
+void PendingWrite::Pack() {
+  packed.clear();
+  const bool refused = resolved.points_refused > 0 && on_refusal == OnRefusal::kStoreNothing;
+  if (!refused && resolved.entries.size() > 0) PackPoints(resolved.entries, packed);
+}
+
+Committer::Committer(const NumberedFiles& log_files, LogPosition position,
+                     std::shared_ptr<Catalog> catalog, Spellings spellings, Inventory& inventory,
+                     HeadLimits limits)
+    : log_files_(log_files),
+      inventory_(inventory),
+      limits_(limits),
+      catalog_(std::move(catalog)),
+      position_(position),
+      spellings_(std::move(spellings)),
+      court_(std::in_place, *catalog_, spellings_) {}
+
+Committer::~Committer() {
+  const Status closed = segment_ ? segment_->Close() : Status();
+  if (!closed.ok()) Log(Severity::kWarning, "{}", closed.message());
+}
+
+std::shared_ptr<Catalog> Committer::catalog() const {
+  const std::lock_guard lock(catalog_mutex_);
+  return catalog_;
+}
+
+void Committer::Commit(std::span<PendingWrite* const> writes) noexcept {
+  const std::lock_guard lock(mutex_);
+  const Status room = MakeRoom();
+  for (PendingWrite* write : writes) write->status = room.ok() ? Unavailable(Stage(*write)) : room;
+  Flush();
+}
+
+uint64_t Committer::CloseHead() {
+  const std::lock_guard lock(mutex_);
+  EndSegment();
+  return position_.segment - 1;
+}
+
+void Committer::Report(Statistics& statistics) const {
+  statistics.samples_written = samples_written_;
+  statistics.log_bytes_written = log_bytes_written_;
+  statistics.log_sync = sync_latency_.Read();
+  statistics.log_disk_bytes += segment_bytes_;
+  statistics.head_bytes += catalog()->memory_bytes();
+}
+
+Status Committer::MakeRoom() {
+  const size_t rows = catalog_->View()->row_count();
+  const size_t full_bytes =
+      std::min(limits_.head_bytes + rows * kHeadBytesPerRow, limits_.max_head_bytes);
+  const Head& head = inventory_.open_head();
+  const bool full = head.memory_bytes() >= full_bytes;
+  const bool mostly_idle = full && rows >= kMinRowsToRenew && head.state().active_rows < rows / 4;
+  const bool renew = mostly_idle || catalog_->memory_bytes() > limits_.catalog_bytes;
+  if (full || renew) EndSegment();
+  if (renew) RenewCatalog();
+  // Writing goes on during a seal, into half as much again.
+  return inventory_.WaitForRoom(full_bytes + full_bytes / 2);
+}
+
+void Committer::EndSegment() {
+  if (!inventory_.open_head().empty()) {
+    inventory_.CloseHead(position_.segment, segment_->synced_bytes());
+    position_ = {position_.segment + 1, segment_->synced_bytes()};
+  }
+  segment_.reset();
+  segment_bytes_ = 0;
+  definitions_ = {};
+}
+
+void Committer::RenewCatalog() {
+  spellings_.Add(catalog_->View()->metrics.span().subspan(std::exchange(metrics_spelled_, 0)));
+  auto fresh = std::make_shared<Catalog>();
+  court_.emplace(*fresh, spellings_);
+  const std::lock_guard lock(catalog_mutex_);
+  catalog_.swap(fresh);
+}
+
+Status Committer::Stage(PendingWrite& write) {
+  if (write.catalog != catalog_) write.Prepare(catalog_);
+  std::shared_ptr<const TableView> table = catalog_->View();
+  spellings_.Add(
+      table->metrics.span().subspan(std::exchange(metrics_spelled_, table->metrics.size())));
+  if (spellings_.AnyContested(*table, write.resolved.entries)) {
+    Flush();
+    VARVE_TRY(court_->Settle(*inventory_.TakeSnapshot(), write.resolved));
+    write.Pack();
+    table = catalog_->View();
+  }
+  if (write.packed.empty()) return {};
+
+  if (!segment_) {
+    VARVE_ASSIGN(segment_,
+                 SegmentWriter::Create(log_files_, position_.segment, position_.previous_bytes));
+  }
+  Bytes definitions;
+  definitions_.Define(*table, write.resolved.entries, definitions);
+  segment_->Add({definitions.view(), write.packed.view()});
+  staged_.push_back(&write);
+  return {};
+}
+
+void Committer::Flush() {
+  if (staged_.empty()) return;
+  const std::vector<PendingWrite*> writes = std::exchange(staged_, {});
+  const auto began = std::chrono::steady_clock::now();
+  const Status synced = segment_->Sync();
+  sync_latency_.Record(std::chrono::steady_clock::now() - began);
+  if (!synced.ok()) {
+    // What the file holds past its last good sync is unknown, so nothing more goes into it.
+    Log(Severity::kError, "{}", synced.message());
+    for (PendingWrite* write : writes) write->status = Unavailable(synced);
+    return EndSegment();
+  }
+
+  std::vector<const Entries*> entries;
+  entries.reserve(writes.size());
+  for (const PendingWrite* write : writes) {
+    entries.push_back(&write->resolved.entries);
+    samples_written_ += entries.back()->words.size();
+  }
+  inventory_.Apply(catalog_->View(), entries);
+  log_bytes_written_ +=
+      segment_->synced_bytes() - segment_bytes_.exchange(segment_->synced_bytes());
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/base/latency_histogram.h"
+#include "engine/log/record.h"
+#include "engine/log/recovery.h"
+#include "engine/log/segment.h"
+#include "engine/store/inventory.h"
+#include "engine/write/clash_court.h"
+
+namespace varve::engine {
+
+// One write on its way into the log.
+struct PendingWrite {
+  // Resolves and packs the batch. Each writer does this for itself, before it queues.
+  void Prepare(std::shared_ptr<Catalog> current);
+  void Pack();
+
+  const WriteBatch& batch;
+  KeyDecoder& keys;
+  const OnRefusal on_refusal;
+
+  std::shared_ptr<Catalog> catalog;
+  ResolvedBatch resolved;
+  Bytes packed;  // Empty if there is nothing to store.
+  Status status;
+};
+
+// What the unsealed data may take.
+struct HeadLimits {
+  size_t head_bytes;      // A head is closed at this size, plus a share for each row,
+  size_t max_head_bytes;  // but at this size at the latest.
+  size_t catalog_bytes;
+};
+
+// Makes writes durable and then visible, and starts a new head and log segment when one is full.
+// Thread-safe, though it works for one caller at a time.
+class Committer {
+ public:
+  // `spellings` has those of the chunks.
+  Committer(const NumberedFiles& log_files, LogPosition position, std::shared_ptr<Catalog> catalog,
+            Spellings spellings, Inventory& inventory, HeadLimits limits);
+  ~Committer();
+
+  std::shared_ptr<Catalog> catalog() const;
+
+  // Commits the writes in order, with one sync if it can, and sets the status of each. Running out
+  // of memory ends the process, since a write may be half applied. The log then has it whole.
+  void Commit(std::span<PendingWrite* const> writes) noexcept;
+  // Returns the last segment that has writes, all of which are then in closed heads or chunks.
+  uint64_t CloseHead();
+
+  void Report(Statistics& statistics) const;
+
+ private:
+  Status MakeRoom();
+  void EndSegment();
+  void RenewCatalog();
+  Status Stage(PendingWrite& write);
+  // Syncs what is staged, and applies it.
+  void Flush();
+
+  const NumberedFiles& log_files_;
+  Inventory& inventory_;
+  const HeadLimits limits_;
+
+  mutable std::mutex
+      catalog_mutex_;  // Needed to change `catalog_`, or to read it without `mutex_`.
+  std::shared_ptr<Catalog> catalog_;
+
+  std::mutex mutex_;
+  LogPosition position_;
+  std::optional<SegmentWriter> segment_;  // Made by the first write that needs it.
+  DefinitionWriter definitions_;
+  Spellings spellings_;
+  size_t metrics_spelled_ = 0;  // How many of the catalog's are in `spellings_`.
+  std::optional<ClashCourt> court_;
+  std::vector<PendingWrite*> staged_;
+
+  std::atomic<uint64_t> samples_written_ = 0;
+  std::atomic<uint64_t> log_bytes_written_ = 0;
+  std::atomic<uint64_t> segment_bytes_ = 0;
+  LatencyHistogram sync_latency_;
+};
+
+}  // namespace varve::engine

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <vector>
+
+#include "engine/write/committer.h"
+
+namespace varve::engine {
+
+// Lets concurrent writes share a sync: while one thread commits, others gather, and the first of
+// them then commits for all. Thread-safe.
+class WriteQueue {
+ public:
+  explicit WriteQueue(Committer& committer) : committer_(committer) {}
+
+  // As in Database.
+  Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys, OnRefusal on_refusal);
+
+ private:
+  struct Waiter {
+    PendingWrite& write;
+    std::condition_variable woken;
+    bool done = false;
+  };
+
+  void CommitInTurn(PendingWrite& write);
+
+  Committer& committer_;
+  std::mutex mutex_;
+  std::vector<Waiter*> waiting_;
+  bool committing_ = false;
+};
+
+}  // namespace varve::engine
