@@ -5,13 +5,14 @@ add_library(varve_http STATIC
   http/body.cpp
   http/connection.cpp
   http/exchange.cpp
+  http/gzip_member.cpp
   http/http_server.cpp
   http/memory_budget.cpp
   http/message.cpp
   http/socket.cpp
   http/url.cpp
   http/wire_format.cpp)
-target_link_libraries(varve_http PUBLIC varve_protocol PRIVATE Boost::headers)
+target_link_libraries(varve_http PUBLIC varve_protocol PRIVATE Boost::headers PkgConfig::isal)
 
 add_library(varve_server STATIC
   api/api.cpp
@@ -34,12 +35,14 @@ add_library(varve_server STATIC
   cli/serve.cpp
   json/document.cpp
   json/list.cpp
+  json/number.cpp
   json/result_list.cpp
   json/text.cpp)
 target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_server
   PUBLIC varve_engine varve_http varve_query
-  PRIVATE absl::flat_hash_map absl::time Boost::headers nlohmann_json::nlohmann_json)
+  PRIVATE absl::flat_hash_map absl::time Boost::headers dragonbox::dragonbox
+          nlohmann_json::nlohmann_json)
 
 add_executable(varve cli/main.cpp)
 target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)

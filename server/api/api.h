@@ -18,10 +18,10 @@ class Api final : public Handler {
   // Call once. `database` must outlive the last request.
   void Start(engine::Database& database) { started_.set_value(&database); }
 
-  HttpStatistics& http_statistics() { return services_.http; }
-
   void Handle(Exchange& exchange) override;
   void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) override;
+  HttpStatistics& statistics() override { return services_.http; }
+  ThreadPool& threads() override { return services_.threads; }
 
  private:
   // Fails only if the reply could not be sent whole.

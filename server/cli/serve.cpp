@@ -77,8 +77,7 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes)
   // Declared first, because it must be closed last.
   std::unique_ptr<engine::Database> database;
   Api api(options);
-  const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api,
-                        api.http_statistics());
+  const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api);
   VARVE_ASSIGN(database,
                engine::Database::Open({.directory = directory, .memory_bytes = memory_bytes / 2}));
   api.Start(*database);

@@ -91,15 +91,13 @@ Status Exchange::Reply(HttpStatus status, std::string_view content_type, std::st
 }
 
 Status Exchange::Write(std::span<const std::string_view> pieces, bool last) {
-  if (!reply_started()) {
-    gzip_ = (!last || TotalSize(pieces) >= kMinGzipBytes) && request_.AcceptsGzip();
+  if (!reply_started() && (!last || TotalSize(pieces) >= kMinGzipBytes) && request_.AcceptsGzip()) {
+    gzip_.emplace();
   }
-  Bytes compressed;
-  std::string_view compressed_view;
+  std::vector<std::string_view> packed;
   if (gzip_) {
-    Compress(pieces, last, compressed);
-    compressed_view = compressed.view();
-    pieces = {&compressed_view, 1};
+    VARVE_ASSIGN(packed, gzip_->Pack(pieces, last, threads_));
+    pieces = packed;
   }
 
   const size_t size = TotalSize(pieces);
@@ -118,15 +116,6 @@ Status Exchange::Write(std::span<const std::string_view> pieces, bool last) {
   VARVE_TRY(connection_.Send(wire));
   if (last) state_ = State::kFinished;
   return {};
-}
-
-void Exchange::Compress(std::span<const std::string_view> pieces, bool last, Bytes& out) {
-  if (!reply_started() && last && pieces.size() == 1) return Gzip(pieces[0], out);
-  if (!gzip_stream_) gzip_stream_ = std::make_unique<GzipStream>();
-  for (const std::string_view piece : pieces) {
-    if (!piece.empty()) gzip_stream_->Write(piece, out);
-  }
-  if (last) gzip_stream_->Finish(out);
 }
 
 std::string Exchange::StartReply(std::optional<size_t> length) {

@@ -1,17 +1,17 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "compression/buffer.h"
 #include "engine/base/status.h"
+#include "engine/base/thread_pool.h"
 #include "server/http/connection.h"
+#include "server/http/gzip_member.h"
 #include "server/http/message.h"
 #include "server/http/wire_format.h"
-#include "server/protocol/content_coding.h"
 
 namespace varve::server {
 
@@ -19,7 +19,9 @@ namespace varve::server {
 // Connection do.
 class Exchange {
  public:
-  explicit Exchange(Connection& connection) : connection_(connection) {}
+  // `threads` help to compress a long reply.
+  Exchange(Connection& connection, ThreadPool& threads)
+      : connection_(connection), threads_(threads) {}
 
   // Comes first. Fails with kInvalid, with kLimit, or with kTimeout if the head is slow to arrive.
   Status ReceiveHead();
@@ -55,11 +57,11 @@ class Exchange {
   Status ReceivePlain(size_t max_bytes, Bytes& body);
   Status ReceiveChunks(size_t max_bytes, Bytes& body);
   Status Write(std::span<const std::string_view> pieces, bool last);
-  void Compress(std::span<const std::string_view> pieces, bool last, Bytes& out);
   // `length` is nothing for a streamed reply.
   std::string StartReply(std::optional<size_t> length);
 
   Connection& connection_;
+  ThreadPool& threads_;
   Request request_;
   RequestParser parser_{request_};
   std::optional<uint64_t> body_remaining_;
@@ -70,8 +72,7 @@ class Exchange {
   State state_ = State::kNotStarted;
   bool keep_alive_ = false;
   bool chunked_ = false;
-  bool gzip_ = false;
-  std::unique_ptr<GzipStream> gzip_stream_;
+  std::optional<GzipMember> gzip_;
   mutable std::atomic<SteadyClock::time_point> next_check_;
 };
 

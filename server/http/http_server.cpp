@@ -32,12 +32,11 @@ HttpStatus StatusOfBadHead(StatusCode code) {
 
 }  // namespace
 
-HttpServer::HttpServer(Socket listener, const HttpOptions& options, Handler& handler,
-                       HttpStatistics& statistics)
+HttpServer::HttpServer(Socket listener, const HttpOptions& options, Handler& handler)
     : listener_(std::move(listener)),
       options_(options),
       handler_(handler),
-      statistics_(statistics) {
+      statistics_(handler.statistics()) {
   const std::lock_guard lock(mutex_);
   AddWorkerLocked();
 }
@@ -121,7 +120,7 @@ void HttpServer::Converse(const Socket& client, bool admitted) {
   if (!admitted) timeouts.idle = timeouts.stall = timeouts.tick;
   Connection connection(client, timeouts, stopping_);
   while (connection.AwaitRequest()) {
-    Exchange exchange(connection);
+    Exchange exchange(connection, handler_.threads());
     Answer(exchange, admitted);
     ++statistics_.replies_by_status[static_cast<size_t>(exchange.response().status)];
     if (!exchange.reply_finished()) return client.ResetOnClose();

@@ -15,6 +15,11 @@
 
 namespace varve::server {
 
+struct HttpStatistics {
+  std::atomic<uint64_t> connections = 0;
+  std::array<std::atomic<uint64_t>, 600> replies_by_status{};
+};
+
 // Answers requests, on many threads at once.
 class Handler {
  public:
@@ -24,6 +29,10 @@ class Handler {
   virtual void Handle(Exchange& exchange) = 0;
   // Answers a request that cannot be handled, and whose head may be missing.
   virtual void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) = 0;
+
+  // What the server shares with its handler.
+  virtual HttpStatistics& statistics() = 0;
+  virtual ThreadPool& threads() = 0;
 };
 
 struct HttpOptions {
@@ -32,18 +41,12 @@ struct HttpOptions {
   Timeouts timeouts;
 };
 
-struct HttpStatistics {
-  std::atomic<uint64_t> connections = 0;
-  std::array<std::atomic<uint64_t>, 600> replies_by_status{};
-};
-
 // Serves each connection on the thread that accepted it, with blocking I/O: a request is never
 // handed from one thread to another, and a slow client delays only itself.
 class HttpServer {
  public:
-  // Starts at once. What is passed by reference must outlive the server.
-  HttpServer(Socket listener, const HttpOptions& options, Handler& handler,
-             HttpStatistics& statistics);
+  // Starts at once. `handler` must outlive the server.
+  HttpServer(Socket listener, const HttpOptions& options, Handler& handler);
 
   // Closes idle connections, makes Exchange::CheckClient fail, and waits for running handlers.
   ~HttpServer();

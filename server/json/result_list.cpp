@@ -1,11 +1,11 @@
 #include "server/json/result_list.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstring>
 #include <string>
 
+#include "server/json/number.h"
 #include "server/json/text.h"
 
 namespace varve::server::json {
@@ -56,7 +56,7 @@ char* PrintPoints(std::span<const double> values, OpeningAt opening_at, char* ou
     if (query::IsAbsent(values[i])) continue;
     const auto& opening = opening_at(i);
     std::memcpy(out, &opening, sizeof(opening));
-    out = query::PrintValue(values[i], out + opening.size);
+    out = PrintNumber(values[i], out + opening.size);
     *out++ = '"';
     *out++ = ']';
   }

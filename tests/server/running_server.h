@@ -13,10 +13,10 @@ namespace varve::server::test {
 // An HTTP server on a free port of loopback.
 class RunningServer {
  public:
-  RunningServer(Handler& handler, HttpStatistics& statistics, const HttpOptions& options = {}) {
+  explicit RunningServer(Handler& handler, const HttpOptions& options = {}) {
     Socket listener = *Socket::Listen({"127.0.0.1", 0});
     port_ = listener.LocalAddress().port;
-    server_.emplace(std::move(listener), options, handler, statistics);
+    server_.emplace(std::move(listener), options, handler);
   }
 
   uint16_t port() const { return port_; }

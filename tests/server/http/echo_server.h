@@ -17,8 +17,7 @@ class EchoServer final : public Handler {
   static constexpr size_t kMaxBodyBytes = size_t{4} << 20;
 
   explicit EchoServer(const HttpOptions& options = {}, size_t budget_bytes = 4 * kMaxBodyBytes)
-      : space{MemoryBudget(budget_bytes), BufferPool(kMaxBodyBytes)},
-        server(*this, statistics, options) {}
+      : space{MemoryBudget(budget_bytes), BufferPool(kMaxBodyBytes)}, server(*this, options) {}
 
   void Handle(Exchange& exchange) override {
     const Status status = Answer(exchange);
@@ -35,10 +34,14 @@ class EchoServer final : public Handler {
     static_cast<void>(exchange.Reply(status, kPlainTextType, cause));
   }
 
+  HttpStatistics& statistics() override { return counts; }
+  ThreadPool& threads() override { return pool; }
+
   uint16_t port() const { return server.port(); }
 
   BodySpace space;
-  HttpStatistics statistics;
+  HttpStatistics counts;
+  ThreadPool pool{3};
   std::atomic<bool> waiting = false;
   std::atomic<StatusCode> last_failure = StatusCode::kOk;
   RunningServer server;

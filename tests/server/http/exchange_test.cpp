@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <random>
 #include <string>
 
 #include "tests/server/http/echo_server.h"
@@ -63,6 +65,11 @@ TEST_CASE_FIXTURE(Connected, "gzip goes both ways, as one member") {
       CHECK(reply.body.size() < size * 3 / 4);
       CHECK((Unzip(reply.body) == text));
     }
+  }
+  std::string noise(300'000, ' ');
+  std::ranges::generate(noise, std::mt19937(1));
+  for (const std::string& odd : {noise, std::string(300'000, '\0'), noise.substr(0, 1024)}) {
+    CHECK((Unzip(client.Post("/stream", odd, kAcceptGzip).body) == odd));
   }
   CHECK(client.Post("/", "short", kAcceptGzip).body == "short");
   CHECK(client.Post("/", Text(5'000), "Accept-Encoding: gzip;q=0.0\r\n").body == Text(5'000));

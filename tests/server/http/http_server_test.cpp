@@ -22,8 +22,8 @@ TEST_CASE("many clients share a budget that is smaller than their bodies") {
     });
   }
   threads.clear();
-  CHECK(Eventually([&] { return echo.statistics.connections == 0; }));
-  CHECK(echo.statistics.replies_by_status[200] == 80);
+  CHECK(Eventually([&] { return echo.counts.connections == 0; }));
+  CHECK(echo.counts.replies_by_status[200] == 80);
   CHECK(echo.space.budget.usage().bytes == 0);
 }
 
