@@ -99,7 +99,7 @@ void DecimalEncoder::BridgeMisses() {
   auto& integers = integers_.items;
   auto& corrections = corrections_.items;
   const Words floats = BitsOf(values_);
-  const auto is_missing = [&](size_t i) { return (integers[i] == 0) & (corrections[i] != 0); };
+  const auto is_missing = [&](size_t i) { return integers[i] == 0 && corrections[i] != 0; };
   size_t lender = 0;
   while (lender < floats.size() && is_missing(lender)) ++lender;
   if (lender == floats.size()) return;
