@@ -14,7 +14,7 @@ namespace {
 
 using json::Document;
 
-constexpr std::string_view kSpaces = " \t\r\n";
+constexpr std::string_view kSeparators = "; \t\r\n";
 
 Status Send(Call& call, const Document& document) {
   return call.exchange.Reply(HttpStatus::kOk, kJsonType, json::Dump(document));
@@ -22,15 +22,16 @@ Status Send(Call& call, const Document& document) {
 
 // Takes a keyword or an identifier, which may be quoted.
 std::string TakeWord(std::string_view& text) {
-  text = Trim(text, kSpaces);
-  const std::string_view enders = TakePrefix(text, "\"") ? "\"" : kSpaces;
+  text = Trim(text);
+  const bool quoted = TakePrefix(text, "\"");
+  const std::string_view enders = quoted ? "\"" : kSeparators;
   std::string word;
   size_t at = 0;
   for (; at < text.size() && enders.find(text[at]) == std::string_view::npos; ++at) {
     if (text[at] == '\\' && at + 1 < text.size()) ++at;
     word.push_back(text[at]);
   }
-  text.remove_prefix(std::min(at + 1, text.size()));
+  text.remove_prefix(std::min(at + (quoted ? 1 : 0), text.size()));
   return word;
 }
 
@@ -64,7 +65,7 @@ Status Health(Call& call) {
 }
 
 Status InfluxQuery(Call& call) {
-  std::string_view statement = Trim(call.parameters.Get("q"), "; \t\r\n");
+  std::string_view statement = Trim(call.parameters.Get("q"), kSeparators);
   if (statement.empty()) return {StatusCode::kInvalid, R"(missing required parameter "q")"};
   const std::string verb = TakeWord(statement);
   const std::string object = TakeWord(statement);
@@ -76,7 +77,7 @@ Status InfluxQuery(Call& call) {
   Document result = {{"statement_id", 0}};
   if (is("CREATE", "DATABASE") && !name.empty() && statement.find(';') == std::string_view::npos) {
     call.services.announced_databases.Add(name);
-  } else if (is("SHOW", "DATABASES") && name.empty()) {
+  } else if (is("SHOW", "DATABASES") && name.empty() && statement.empty()) {
     VARVE_ASSIGN(result["series"], ListDatabases(call));
   } else {
     return {StatusCode::kInvalid,

@@ -6,3 +6,13 @@ target_link_libraries(varve_test_client PRIVATE fmt::fmt ZLIB::ZLIB)
 varve_test_suite(server_http
   SOURCES http/exchange_test.cpp http/http_server_test.cpp http/parts_test.cpp
   LIBRARIES varve_http varve_test_client)
+
+varve_test_suite(server_api
+  SOURCES api/api_server.cpp
+          api/operation_test.cpp
+          api/query_test.cpp
+          api/write_test.cpp
+          cli/memory_test.cpp
+          json/printing_test.cpp
+  LIBRARIES varve_server varve_test_client nlohmann_json::nlohmann_json PkgConfig::zstd
+            Snappy::snappy)

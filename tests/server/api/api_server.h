@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/database.h"
+#include "server/api/api.h"
+#include "tests/server/client.h"
+#include "tests/server/running_server.h"
+#include "tests/server/scratch_folder.h"
+
+namespace varve::server::test {
+
+inline const std::string kFormType = "Content-Type: application/x-www-form-urlencoded\r\n";
+
+class StoppedClock final : public Clock {
+ public:
+  Timestamp Now() const override { return 1'700'000'000'123'456'789; }
+};
+
+// The real engine, with a place for a test to fail a write or hold up a read.
+class HookedDatabase final : public engine::Database {
+ public:
+  explicit HookedDatabase(const std::string& directory) : real_(*Open({.directory = directory})) {}
+
+  Result<engine::WriteOutcome> Write(const engine::WriteBatch& batch, engine::KeyDecoder& keys,
+                                     engine::OnRefusal on_refusal) override {
+    if (disk_full) return Status(StatusCode::kUnavailable, "No space left on device");
+    return real_->Write(batch, keys, on_refusal);
+  }
+  std::shared_ptr<const engine::Snapshot> TakeSnapshot() override {
+    ++snapshots;
+    Eventually([&] { return !reads_held; });
+    return real_->TakeSnapshot();
+  }
+  Status Compact() override { return real_->Compact(); }
+  Status UpdateMetadata(std::span<const engine::MetricMetadata> updates) override {
+    return real_->UpdateMetadata(updates);
+  }
+  std::vector<engine::MetricMetadata> Metadata() const override { return real_->Metadata(); }
+  engine::Statistics GetStatistics() override { return real_->GetStatistics(); }
+
+  std::atomic<bool> disk_full = false;
+  std::atomic<bool> reads_held = false;
+  std::atomic<int> snapshots = 0;
+
+ private:
+  std::unique_ptr<engine::Database> real_;
+};
+
+// The whole server on an empty folder, and a client of it.
+struct ApiServer {
+  explicit ApiServer(const std::function<void(ApiOptions&)>& adjust = nullptr);
+
+  // Line protocol in seconds, which must be accepted.
+  void Write(std::string_view lines);
+  // The lines of an export, sorted.
+  std::string Export(std::string_view selector = R"({__name__!=""})", std::string_view more = "");
+  // `more` is further parameters, each with its &.
+  Reply Query(std::string_view expression, std::string_view more = "");
+  // What a GET under /api/v1/ gives as "data", or else its whole reply.
+  std::string Data(std::string_view target);
+  // The value on this line of /metrics, or -1.
+  double Metric(std::string_view series);
+
+  StoppedClock clock;
+  ScratchFolder folder;
+  HookedDatabase database{folder.path()};
+  Api api;
+  RunningServer server{api};
+  Client client{server.port()};
+};
+
+}  // namespace varve::server::test
