@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/model/value.h"
+#include "query/runtime/context.h"
+
+namespace varve::query {
+
+// For consecutive steps, the samples [begin, end) that each one sees. Neither bound ever falls.
+struct Windows {
+  std::span<const uint32_t> begins;
+  std::span<const uint32_t> ends;
+  size_t first_step = 0;
+  WindowGrid grid;
+};
+
+// Gives a value for each window of one series at a time. For one thread.
+class RangeFunction {
+ public:
+  virtual ~RangeFunction() = default;
+
+  // Called before Evaluate whenever the times or the windows differ from the last ones. Most series
+  // share theirs with their neighbours, so what follows from times alone belongs here.
+  virtual void Prepare(const Windows& /*windows*/, std::span<const Timestamp> /*times*/) {}
+
+  // `out` has a value for each window. The work is about linear in samples plus windows.
+  virtual void Evaluate(const Windows& windows, const engine::NumericSamples& samples,
+                        std::span<double> out) = 0;
+};
+
+// `parameter` is the function's scalar argument at each step, if it has one.
+using RangeFunctionMaker = std::unique_ptr<RangeFunction> (*)(const Scope& scope,
+                                                              const double* parameter);
+
+// Functions of the samples at a window's edges.
+std::unique_ptr<RangeFunction> NewFirst(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewLast(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewLastTime(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewCount(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewPresent(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewInstantDelta(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewInstantRate(const Scope&, const double*);
+
+// Functions of how the values change.
+std::unique_ptr<RangeFunction> NewDelta(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewIncrease(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewRate(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewChanges(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewResets(const Scope&, const double*);
+
+// Functions of a summary that can be merged.
+std::unique_ptr<RangeFunction> NewSum(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewMean(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewMin(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewMax(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewVariance(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewDeviation(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewSlope(const Scope&, const double*);
+std::unique_ptr<RangeFunction> NewPrediction(const Scope&, const double*);
+
+std::unique_ptr<RangeFunction> NewQuantile(const Scope&, const double*);
+
+}  // namespace varve::query

@@ -1,0 +1,174 @@
+#include "query/windows/source.h"
+
+#include <algorithm>
+
+#include "query/kernels/rows.h"
+#include "query/windows/text_series.h"
+
+namespace varve::query {
+namespace {
+
+using engine::NumericSamples;
+
+// What the engine holds for each selected series, and for each sample of a read.
+constexpr size_t kBytesPerSeries = 64;
+constexpr size_t kBytesPerSample = 32;
+
+class StoredSource final : public SampleSource {
+ public:
+  StoredSource(Context& context, const engine::Selection& selection, bool one_name)
+      : SampleSource({selection.series().size(),
+                      2 * selection.estimated_samples() + 60 * selection.series().size(),
+                      one_name}),
+        context_(context),
+        selection_(selection),
+        series_(selection.series()) {}
+
+  // Takes the texts of strings for labels, and applies the matchers that may see them.
+  Status ReadTexts(const engine::Selector& matchers, TimeRange range) {
+    texts_ = std::make_unique<TextSeries>(context_, selection_, matchers);
+    VARVE_TRY(texts_->Build(*NewStoredReader(), range));
+    shape_.size = texts_->size();
+    return {};
+  }
+
+  LabelSet labels(size_t series) const override {
+    return texts_ ? (*texts_)[series].labels : LabelsOf(series_[series]);
+  }
+  bool may_repeat() const override { return texts_ != nullptr; }
+  std::unique_ptr<SampleReader> NewReader() const override {
+    return std::make_unique<Reader>(*this);
+  }
+
+ private:
+  class Reader final : public SampleReader {
+   public:
+    explicit Reader(const StoredSource& source)
+        : texts_(source.texts_.get()),
+          stored_(source.NewStoredReader()),
+          buffers_(source.context_.memory()) {}
+
+    Result<NumericSamples> Read(size_t series, TimeRange range) override {
+      if (texts_ != nullptr) {
+        const TextSeries::Variant& variant = (*texts_)[series];
+        if (variant.samples.size() != 0) return variant.samples;
+        series = variant.stored;
+      }
+      Result<NumericSamples> samples = stored_->ReadNumbers(series, range);
+      if (samples.ok()) buffers_.RaiseTo(samples->size() * kBytesPerSample);
+      return samples;
+    }
+    bool reads_in_parts() const override { return true; }
+
+   private:
+    const TextSeries* texts_;
+    std::unique_ptr<engine::SeriesReader> stored_;
+    Charge buffers_;
+  };
+
+  // One read may take half of the query's memory. Windows index their samples with 32 bits.
+  std::unique_ptr<engine::SeriesReader> NewStoredReader() const {
+    const size_t affordable = context_.limits().max_memory_bytes / 2 / kBytesPerSample;
+    return selection_.NewReader(std::min<size_t>(affordable, UINT32_MAX));
+  }
+
+  Context& context_;
+  const engine::Selection& selection_;
+  const std::span<const engine::Series> series_;
+  std::unique_ptr<TextSeries> texts_;
+};
+
+class SubquerySource final : public SampleSource {
+ public:
+  SubquerySource(const Scope& scope, OperatorPtr inner)
+      : SampleSource(inner->shape()),
+        scope_(scope),
+        inner_(std::move(inner)),
+        times_(scope.context.memory(), scope.grid.steps) {
+    for (size_t step = 0; step < times_.size(); ++step) times_[step] = scope.grid.time(step);
+    shape_.cost += 2 * size() * times_.size();
+  }
+
+  LabelSet labels(size_t series) const override { return inner_->labels(series); }
+  std::unique_ptr<SampleReader> NewReader() const override {
+    return std::make_unique<Reader>(*this);
+  }
+
+ private:
+  class Reader final : public SampleReader {
+   public:
+    explicit Reader(const SubquerySource& source)
+        : times_(source.times_),
+          cursor_(source.inner_->NewCursor()),
+          row_(source.scope_.NewRow()) {}
+
+    // A step without a value has the bits of a staleness marker, so the row serves as it is.
+    Result<NumericSamples> Read(size_t series, TimeRange /*range*/) override {
+      VARVE_TRY(cursor_->Read(series, row_));
+      return NumericSamples{times_, row_, 1};
+    }
+
+   private:
+    std::span<const Timestamp> times_;
+    std::unique_ptr<Cursor> cursor_;
+    Row row_;
+  };
+
+  Scope scope_;
+  OperatorPtr inner_;
+  Array<Timestamp> times_;
+};
+
+bool FixesName(const engine::Matcher& matcher) {
+  return matcher.name() == engine::kNameLabel && matcher.type() == engine::MatchType::kEqual;
+}
+
+}  // namespace
+
+Result<SourcePtr> SelectStored(Context& context, const engine::Selector& selector,
+                               TimeRange range) {
+  engine::Selector indexed;
+  engine::Selector held_back;
+  for (const engine::Matcher& matcher : selector) {
+    (DependsOnText(matcher.name()) ? held_back : indexed).push_back(matcher);
+  }
+  VARVE_TRY(context.Poll());
+  VARVE_ASSIGN(auto owned,
+               context.snapshot().Select(
+                   {&indexed, 1}, {.range = range, .max_series = context.limits().max_series}));
+  const engine::Selection& selection = *context.storage().selections.emplace_back(std::move(owned));
+  VARVE_TRY(context.CheckRoom(selection.series().size(), kBytesPerSeries));
+  context.memory() += selection.series().size() * kBytesPerSeries;
+  // The estimate is rough, so it refuses only what lies far beyond the limit.
+  constexpr uint64_t kSlack = 1'000'000;
+  if (const uint64_t least = selection.estimated_samples() / 4; least > kSlack) {
+    VARVE_TRY(context.CheckSamples(least));
+  }
+
+  auto source =
+      std::make_unique<StoredSource>(context, selection, std::ranges::any_of(indexed, FixesName));
+  if (!held_back.empty() ||
+      std::ranges::any_of(selection.series(), &engine::Series::may_hold_text)) {
+    VARVE_TRY(source->ReadTexts(held_back, range));
+  }
+  return source;
+}
+
+SourcePtr SampleSubquery(const Scope& scope, OperatorPtr inner) {
+  return std::make_unique<SubquerySource>(scope, std::move(inner));
+}
+
+void StaleFilter::Apply(NumericSamples& samples) {
+  if (!samples.may_hold_nan || !HasGap(samples.values)) return;
+  times_.resize(samples.size());
+  values_.resize(samples.size());
+  size_t kept = 0;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    times_[kept] = samples.times[i];
+    values_[kept] = samples.values[i];
+    kept += !IsAbsent(samples.values[i]);
+  }
+  samples = {{times_.data(), kept}, {values_.data(), kept}};
+}
+
+}  // namespace varve::query

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/model/matcher.h"
+#include "engine/model/value.h"
+#include "query/runtime/operator.h"
+
+namespace varve::query {
+
+// Reads the series of a source, which must outlive it. For one thread at a time.
+class SampleReader {
+ public:
+  virtual ~SampleReader() = default;
+
+  // At least the samples in `range`, valid until the next read. A staleness marker stands wherever
+  // the series ends. A `times_stamp` of 0 promises nothing.
+  virtual Result<engine::NumericSamples> Read(size_t series, TimeRange range) = 0;
+
+  // Whether a read that failed with kLimit may succeed on a part of its range.
+  virtual bool reads_in_parts() const { return false; }
+};
+
+// Series with samples at times of their own, which windows are laid over. Two series may have the
+// same labels only if may_repeat() says so.
+class SampleSource : public SeriesList {
+ public:
+  using SeriesList::SeriesList;
+
+  virtual std::unique_ptr<SampleReader> NewReader() const = 0;
+  virtual bool may_repeat() const { return false; }
+};
+
+using SourcePtr = std::unique_ptr<SampleSource>;
+
+// The stored series that satisfy `selector` in `range`.
+Result<SourcePtr> SelectStored(Context& context, const engine::Selector& selector, TimeRange range);
+
+// The points of `inner`, which was planned for `scope`.
+SourcePtr SampleSubquery(const Scope& scope, OperatorPtr inner);
+
+// A range vector at every step of a grid.
+struct RangeVector {
+  SourcePtr source;
+  WindowGrid windows;
+};
+
+// Takes the staleness markers out of samples. For one thread.
+class StaleFilter {
+ public:
+  explicit StaleFilter(MemoryCount& memory) : times_(memory), values_(memory) {}
+
+  // What `samples` then points to is valid until the next call.
+  void Apply(engine::NumericSamples& samples);
+
+ private:
+  Array<Timestamp> times_;
+  Array<double> values_;
+};
+
+}  // namespace varve::query

@@ -1,0 +1,111 @@
+#include "query/windows/text_series.h"
+
+#include <algorithm>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace varve::query {
+namespace {
+
+constexpr std::string_view kTextLabel = "value";
+constexpr std::string_view kExportedPrefix = "exported_";
+
+// The samples of a stored series that have one text, or that are numbers.
+struct Run {
+  std::string_view text;
+  size_t size = 0;
+  Timestamp* times = nullptr;  // Null if the matchers refuse it.
+  double* values = nullptr;
+
+  void Append(Timestamp time, double value) {
+    if (times == nullptr) return;
+    *times++ = time;
+    *values++ = value;
+  }
+};
+
+}  // namespace
+
+bool DependsOnText(std::string_view label_name) {
+  while (label_name.starts_with(kExportedPrefix)) label_name.remove_prefix(kExportedPrefix.size());
+  return label_name == kTextLabel;
+}
+
+Status TextSeries::Build(engine::SeriesReader& reader, TimeRange range) {
+  SampleMeter meter(context_);
+  const std::span<const engine::Series> all = selection_.series();
+  for (size_t stored = 0; stored < all.size(); ++stored) {
+    if (all[stored].may_hold_text) {
+      VARVE_ASSIGN(const engine::TypedSamples samples, reader.ReadTyped(stored, range));
+      VARVE_TRY(meter.Add(samples.size()));
+      VARVE_TRY(AddVariants(stored, samples));
+    } else if (Matches(LabelsOf(all[stored]))) {
+      variants_.push_back({LabelsOf(all[stored]), stored});
+    }
+    VARVE_TRY(context_.Tick(50));
+  }
+  return {};
+}
+
+bool TextSeries::Matches(const LabelSet& labels) const {
+  return std::ranges::all_of(matchers_, [&](const engine::Matcher& matcher) {
+    return matcher.Matches(labels.ValueOf(matcher.name()));
+  });
+}
+
+// A tag called `value` becomes `exported_value`, which may push on a tag of that name in turn.
+LabelSet TextSeries::MakeRoomForText(const LabelSet& labels) const {
+  LabelStore& store = context_.labels();
+  LabelSet moved = store.With(labels, {kTextLabel, ""});
+  std::string name(kTextLabel);
+  while (const engine::Label* tag = labels.tags.Find(name)) {
+    name.insert(0, kExportedPrefix);
+    moved = store.With(moved, store.NewLabel(name, tag->value));
+  }
+  return moved;
+}
+
+Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& samples) {
+  std::vector<Run> runs(1);  // The first is for numbers.
+  std::unordered_map<std::string_view, uint32_t> run_of_text;
+  Array<uint32_t> run_of(context_.memory(), samples.size());
+  for (size_t i = 0; i < samples.size(); ++i) {
+    run_of[i] = 0;
+    if (samples.types[i] == engine::ValueType::kString) {
+      const auto [entry, added] = run_of_text.try_emplace(samples.text(i), runs.size());
+      if (added) runs.push_back({entry->first});
+      run_of[i] = entry->second;
+    }
+    ++runs[run_of[i]].size;
+    if (i != 0 && run_of[i - 1] != run_of[i]) ++runs[run_of[i - 1]].size;
+    VARVE_TRY(context_.Tick(20));
+  }
+
+  const LabelSet plain = LabelsOf(selection_.series()[stored]);
+  const LabelSet roomy = MakeRoomForText(plain);
+  LabelStore& store = context_.labels();
+  for (Run& run : runs) {
+    const bool is_text = &run != runs.data();
+    const auto accepts = [&](const engine::Matcher& matcher) {
+      if (!is_text) return matcher.Matches(plain.ValueOf(matcher.name()));
+      return matcher.Matches(matcher.name() == kTextLabel ? run.text
+                                                          : roomy.ValueOf(matcher.name()));
+    };
+    if (run.size == 0 || !std::ranges::all_of(matchers_, accepts)) continue;
+    run.times = samples_.Allocate<Timestamp>(run.size);
+    run.values = samples_.Allocate<double>(run.size);
+    variants_.push_back({is_text ? store.With(roomy, store.NewLabel(kTextLabel, run.text)) : plain,
+                         stored,
+                         {{run.times, run.size}, {run.values, run.size}}});
+    VARVE_TRY(context_.Tick(200));
+  }
+
+  for (size_t i = 0; i < samples.size(); ++i) {
+    runs[run_of[i]].Append(samples.times[i], engine::AsNumber(samples.types[i], samples.words[i]));
+    if (i != 0 && run_of[i - 1] != run_of[i]) runs[run_of[i - 1]].Append(samples.times[i], kAbsent);
+  }
+  return {};
+}
+
+}  // namespace varve::query
