@@ -17,4 +17,4 @@ add_library(varve_protocol STATIC
 target_link_libraries(varve_protocol
   PUBLIC varve_base
   PRIVATE absl::flat_hash_map Boost::headers hwy::hwy PkgConfig::deflate PkgConfig::zstd
-          Snappy::snappy ZLIB::ZLIB)
+          Snappy::snappy)

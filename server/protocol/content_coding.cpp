@@ -1,13 +1,12 @@
 #include "server/protocol/content_coding.h"
 
-#define ZLIB_CONST
 #include <libdeflate.h>
 #include <snappy.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include <algorithm>
+#include <memory>
 #include <new>
 
 #include "compression/wire.h"
@@ -16,7 +15,6 @@
 namespace varve::server {
 namespace {
 
-constexpr int kFastLevel = 1;
 constexpr size_t kStepBytes = size_t{64} << 10;
 // A body's word on its content's size is believed up to this ratio, and beyond it must be proved.
 constexpr size_t kBelievedRatio = 64;
@@ -121,50 +119,5 @@ Status Decompress(ContentCoding coding, std::string_view body, size_t max_bytes,
   if (coding == ContentCoding::kZstd) return DecompressZstd(body, max_bytes, out);
   return DecompressSnappy(body, max_bytes, out);
 }
-
-void Gzip(std::string_view content, Bytes& out) {
-  thread_local const auto compressor =
-      Own(libdeflate_alloc_compressor(kFastLevel), libdeflate_free_compressor);
-  const size_t bound = libdeflate_gzip_compress_bound(compressor.get(), content.size());
-  out.reserve(out.size() + bound);
-  out.Extend(libdeflate_gzip_compress(compressor.get(), content.empty() ? "" : content.data(),
-                                      content.size(), out.end(), bound));
-}
-
-// libdeflate cannot continue a stream, so this one is zlib's.
-struct GzipStream::State {
-  void Deflate(std::string_view piece, int flush, Bytes& out) {
-    stream.next_in = reinterpret_cast<const Bytef*>(piece.data());
-    stream.avail_in = piece.size();
-    do {
-      stream.next_out = reinterpret_cast<Bytef*>(out.Extend(kStepBytes));
-      stream.avail_out = kStepBytes;
-      deflate(&stream, flush);
-      out.resize(out.size() - stream.avail_out);
-    } while (stream.avail_out == 0);
-  }
-
-  z_stream stream{};
-};
-
-GzipStream::GzipStream() : state_(std::make_unique<State>()) {
-  constexpr int kGzipWindowBits = MAX_WBITS + 16;
-  constexpr int kMemoryLevel = 8;
-  if (deflateInit2(&state_->stream, kFastLevel, Z_DEFLATED, kGzipWindowBits, kMemoryLevel,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
-  }
-}
-
-GzipStream::~GzipStream() { deflateEnd(&state_->stream); }
-
-void GzipStream::Write(std::string_view piece, Bytes& out) {
-  constexpr size_t kMaxCallBytes = size_t{1} << 30;  // zlib counts in 32 bits.
-  for (size_t offset = 0; offset < piece.size(); offset += kMaxCallBytes) {
-    state_->Deflate(piece.substr(offset, kMaxCallBytes), Z_SYNC_FLUSH, out);
-  }
-}
-
-void GzipStream::Finish(Bytes& out) { state_->Deflate({}, Z_FINISH, out); }
 
 }  // namespace varve::server

@@ -24,6 +24,20 @@ std::string Lines(size_t count) {
   return text;
 }
 
+std::string Gzipped(std::string_view content) {
+  z_stream stream{};
+  REQUIRE(deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY) == Z_OK);
+  std::string body(deflateBound(&stream, content.size()), '\0');
+  stream.next_in = reinterpret_cast<const Bytef*>(content.data());
+  stream.avail_in = content.size();
+  stream.next_out = reinterpret_cast<Bytef*>(body.data());
+  stream.avail_out = body.size();
+  CHECK(deflate(&stream, Z_FINISH) == Z_STREAM_END);
+  body.resize(stream.total_out);
+  deflateEnd(&stream);
+  return body;
+}
+
 std::string Compressed(ContentCoding coding, std::string_view content) {
   std::string body;
   if (coding == ContentCoding::kSnappy) {
@@ -32,11 +46,7 @@ std::string Compressed(ContentCoding coding, std::string_view content) {
     body.resize(ZSTD_compressBound(content.size()));
     body.resize(ZSTD_compress(body.data(), body.size(), content.data(), content.size(), 1));
   } else {
-    Bytes out;  // By zlib, which is not the library that reads it.
-    GzipStream stream;
-    stream.Write(content, out);
-    stream.Finish(out);
-    body = out.view();
+    body = Gzipped(content);
   }
   return body;
 }
@@ -47,21 +57,6 @@ Result<std::string> Content(ContentCoding coding, std::string_view body,
   out.Append("stale");
   VARVE_TRY(Decompress(coding, Unpadded(body).view(), max_bytes, out));
   return std::string(out.view());
-}
-
-// What a client that stops after one gzip member has read, and whether it saw the end.
-std::pair<std::string, bool> ReadAsClient(std::string_view body) {
-  std::string text(size_t{1} << 20, '\0');
-  z_stream stream{};
-  REQUIRE(inflateInit2(&stream, MAX_WBITS + 16) == Z_OK);
-  stream.next_in = reinterpret_cast<const Bytef*>(body.data());
-  stream.avail_in = body.size();
-  stream.next_out = reinterpret_cast<Bytef*>(text.data());
-  stream.avail_out = text.size();
-  const bool ended = inflate(&stream, Z_SYNC_FLUSH) == Z_STREAM_END;
-  text.resize(stream.total_out);
-  inflateEnd(&stream);
-  return {text, ended};
 }
 
 TEST_CASE("content of exactly the limit is read, and one byte more is refused") {
@@ -124,28 +119,6 @@ TEST_CASE("damage never yields more than the limit, nor other content from gzip"
       if (coding == ContentCoding::kGzip) REQUIRE(*read == content);
     }
   }
-}
-
-TEST_CASE("a reply is gzipped after what the buffer holds") {
-  for (const std::string& content : {Lines(0), Lines(5'000)}) {
-    Bytes out;
-    out.Append("head");
-    Gzip(content, out);
-    CHECK(ReadAsClient(out.view().substr(4)) == std::pair(content, true));
-  }
-}
-
-TEST_CASE("each piece of a stream can be read on arrival, and all are one member") {
-  GzipStream stream;
-  Bytes out;
-  std::string sent;
-  for (const size_t count : {1, 0, 20'000, 3}) {
-    stream.Write(Lines(count), out);
-    sent += Lines(count);
-    CHECK(ReadAsClient(out.view()) == std::pair(sent, false));
-  }
-  stream.Finish(out);
-  CHECK(ReadAsClient(out.view()) == std::pair(sent, true));
 }
 
 }  // namespace
