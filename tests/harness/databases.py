@@ -3,7 +3,7 @@
 import json
 import time
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -32,8 +32,10 @@ class Database(QueryServer):
 
 
 class Varve(Database):
+    flags: Sequence[str] = ()  # For the next start.
+
     def command(self) -> list[str | Path]:
-        return [VARVE, "serve", "--data", self.data, "--listen", self.address]
+        return [VARVE, "serve", "--data", self.data, "--listen", self.address, *self.flags]
 
     def compact(self) -> None:
         self.request("POST", "/api/v1/admin/compact").checked()
@@ -103,7 +105,6 @@ class VictoriaMetrics(Database):
         # The merge runs in the background, and /metrics may be a second old.
         while True:
             time.sleep(1.1)
-            lines = self.request("GET", "/metrics").checked().text.splitlines()
             gauges = ("vm_active_merges", "vm_active_force_merges")
-            if all(line.endswith(" 0") for line in lines if line.startswith(gauges)):
+            if not any(value for name, value in self.metrics().items() if name.startswith(gauges)):
                 return

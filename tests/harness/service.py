@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from harness.connection import FORM, Connection, Reply
 
 # Far beyond any start, stop or reply, so that reaching it means a hang.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 120
 
 
 class StartError(RuntimeError):
@@ -78,6 +78,8 @@ class Service(ABC):
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+        if "Sanitizer:" in self.output():
+            raise RuntimeError(f"a sanitizer found a fault:\n{self.output()}")
 
     def output(self) -> str:
         """What the process has printed since its last start."""
@@ -86,6 +88,12 @@ class Service(ABC):
     def peak_memory_bytes(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def metrics(self) -> dict[str, float]:
+        """What /metrics exposes, by name and labels as they are spelled there."""
+        lines = self.request("GET", "/metrics").checked().text.splitlines()
+        samples = (line.rsplit(" ", 1) for line in lines if line and not line.startswith("#"))
+        return {name: float(value) for name, value in samples}
 
     def connect(self) -> Connection:
         connection = Connection(self.port)
