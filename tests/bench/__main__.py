@@ -63,7 +63,8 @@ def fresh(kind: type[AnyDatabase]) -> Iterator[AnyDatabase]:
 
 def race_peer(bench: Bench, reuse: bool) -> Race:
     """Figures are remembered for exactly these bodies and queries."""
-    identity = repr((bench.bodies.name, bench.workload.queries)).encode()
+    checks = [check for query in bench.workload.queries for check in query.checks()]
+    identity = repr((bench.bodies.name, checks)).encode()
     record = CACHE / "figures" / f"{bench.workload.name}-{sha256(identity).hexdigest()[:8]}.json"
     if reuse and record.exists():
         print(f"The peer's figures are those of {time.ctime(record.stat().st_mtime)}.")

@@ -17,7 +17,7 @@ Points = dict[tuple[object, float], float]  # By series and time.
 class Comparison(enum.Enum):
     VALUES = "values"  # The same series and times, and values equal to rounding.
     RANKING = "ranking"  # The same values at each time; ties may go to different series.
-    RATE = "rate"  # As VALUES for most points, and the rest within AFTER_RESET.
+    RATE = "rate"  # As VALUES, but within AFTER_RESET. See also Query.checks.
     SET = "set"  # The same names, values or label sets, in any order.
 
 
@@ -34,16 +34,12 @@ def difference(comparison: Comparison, ours: Any, theirs: Any) -> str | None:
     if fault := _difference_of_keys(set(our_points), set(their_points)):
         return fault
 
-    def beyond(tolerance: float) -> list[str]:
-        return [
-            f"{value} against {their_points[key]} at {key}"
-            for key, value in our_points.items()
-            if not math.isclose(value, their_points[key], rel_tol=tolerance, abs_tol=1e-12)
-        ]
-
-    wrong = beyond(ROUNDING)
-    if comparison is Comparison.RATE and len(wrong) <= len(our_points) / 2:
-        wrong = beyond(AFTER_RESET)
+    tolerance = AFTER_RESET if comparison is Comparison.RATE else ROUNDING
+    wrong = [
+        f"{value} against {their_points[key]} at {key}"
+        for key, value in our_points.items()
+        if not math.isclose(value, their_points[key], rel_tol=tolerance, abs_tol=1e-12)
+    ]
     return f"{len(wrong)} of {len(our_points)} values differ: {wrong[0]}" if wrong else None
 
 

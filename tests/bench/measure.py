@@ -51,6 +51,10 @@ class Bench:
     queries: list[Query]
     repeats: int
 
+    @property
+    def checks(self) -> list[Query]:
+        return [check for query in self.queries for check in query.checks()]
+
     def race(self, database: Database) -> Race:
         """Requires a running, empty database, and stops it."""
         load = Load(self.workload, self.bodies)
@@ -60,9 +64,9 @@ class Bench:
         ingest_seconds = time.perf_counter() - began
         ingest_memory = database.peak_memory_bytes()
         database.merge()
-        given = self._answers(database)
         query_ms = self._query_times(database)
         memory = database.peak_memory_bytes()
+        given = self._answers(database)
         database.stop()
         return Race(
             ingest_ns=ingest_seconds * 1e9 / self.workload.samples,
@@ -90,7 +94,7 @@ class Bench:
     def differences(self, ours: dict[str, Any], theirs: dict[str, Any], what: str) -> list[str]:
         return [
             f"{self.workload.name} {query.name}, {what}: {fault}"
-            for query in self.queries
+            for query in self.checks
             if (fault := answers.difference(query.comparison, ours[query.name], theirs[query.name]))
         ]
 
@@ -99,7 +103,7 @@ class Bench:
 
     def _answers(self, database: Database) -> dict[str, Any]:
         given = {}
-        for query in self.queries:
+        for query in self.checks:
             asked = query.with_peer_windows() if isinstance(database, Varve) else query
             reply = database.request("GET", asked.target(self.workload.end_time(0)))
             given[query.name] = reply.checked().json()["data"]

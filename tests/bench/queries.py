@@ -1,5 +1,6 @@
 """What dashboards ask of each workload."""
 
+import re
 from dataclasses import dataclass, replace
 from urllib.parse import urlencode
 
@@ -7,6 +8,7 @@ from bench.answers import Comparison
 
 MINUTE = 60
 HOUR = 3600
+_RATE = re.compile(r"rate\(([^()]+)\[5m\]\)")
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,16 @@ class Query:
 
     def with_peer_windows(self) -> "Query":
         """The standard PromQL for what the peer computes: its `rate` starts a scrape earlier."""
+        return replace(self, text=_RATE.sub(r"rate(\1[5m15s])", self.text))
+
+    def checks(self) -> list["Query"]:
+        """The query, and for a rate also a form of it on which the servers must agree exactly."""
         if self.comparison is not Comparison.RATE:
-            return self
-        return replace(self, text=self.text.replace("[5m]", "[5m15s]"))
+            return [self]
+        # Drops the windows that start within a scrape of zero. The odd factor avoids ties.
+        text = _RATE.sub(r"(\g<0> and \1 offset 5m >= 20.37 * \g<0>)", self.text)
+        name = f"{self.name} away from zero"
+        return [self, replace(self, name=name, text=text, comparison=Comparison.VALUES)]
 
 
 def _look_up(name: str, endpoint: str, selector: str = "") -> Query:
