@@ -46,7 +46,3 @@ target_link_libraries(varve_server
 
 add_executable(varve cli/main.cpp)
 target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)
-# Sanitizers bring their own allocator.
-if(NOT VARVE_SANITIZE)
-  target_link_libraries(varve PRIVATE mimalloc)
-endif()

@@ -1,5 +1,6 @@
 #include "server/cli/memory.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <string>
 
 #include "engine/base/error.h"
+#include "engine/base/thread_pool.h"
 #include "server/http/text.h"
 
 namespace varve::server {
@@ -63,5 +65,16 @@ uint64_t AvailableMemoryBytes(const std::filesystem::path& root) {
   }
   return bytes;
 }
+
+void TuneAllocator() {
+  // Each arena grows to its own peak, and work moves from one connection's thread to another's.
+  // With few arenas, what one thread frees the next one uses.
+  mallopt(M_ARENA_MAX, static_cast<int>(std::max<size_t>(AvailableCores() / 2, 1)));
+  // Large buffers come and go with every seal and query, and a new page costs a fault.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
+void ReleaseFreeMemory() { malloc_trim(0); }
 
 }  // namespace varve::server

@@ -16,4 +16,9 @@ Result<uint64_t> ParseSize(std::string_view text);
 // /proc and /sys are looked for under `root`.
 uint64_t AvailableMemoryBytes(const std::filesystem::path& root = "/");
 
+// Sets the C library's allocator up for a server. Requires: no other thread is running.
+void TuneAllocator();
+// Gives the system back the pages that the allocator holds but nothing uses.
+void ReleaseFreeMemory();
+
 }  // namespace varve::server

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <chrono>
 #include <csignal>
 #include <memory>
 
@@ -19,6 +20,8 @@ namespace {
 constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 20;
 // Connections never take these, so the engine can always open its files.
 constexpr rlim_t kReservedDescriptors = 128;
+// Seldom enough that taking the pages again costs next to nothing.
+constexpr std::chrono::minutes kReleaseInterval(1);
 
 template <typename T>
 Result<T> OfFlag(std::string_view flag, Result<T> value) {
@@ -56,12 +59,12 @@ class StopSignals {
     pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   }
 
-  // Returns the name of the first. A second one ends the process at once, which loses nothing.
-  std::string_view Await() const {
-    int received = 0;
-    sigwait(&signals_, &received);
+  // Whether one came in time. The next then ends the process at once, which loses nothing.
+  bool Await(std::chrono::seconds patience) const {
+    const timespec timeout = {.tv_sec = patience.count()};
+    if (sigtimedwait(&signals_, nullptr, &timeout) < 0) return false;
     pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
-    return received == SIGINT ? "SIGINT" : "SIGTERM";
+    return true;
   }
 
  private:
@@ -87,7 +90,8 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes)
   if (!address.IsLoopback()) {
     LogLine(Severity::kWarning, "anyone who can reach this address can read and write all data");
   }
-  Log(Severity::kInfo, "stopping on {}", stop.Await());
+  while (!stop.Await(kReleaseInterval)) ReleaseFreeMemory();
+  LogLine(Severity::kInfo, "stopping");
   return {};
 }
 
@@ -97,6 +101,7 @@ Status Serve(const ServeFlags& flags) {
   if (flags.data.empty()) return {StatusCode::kInvalid, "--data: the folder's name is empty"};
   VARVE_ASSIGN(const Address address, OfFlag("--listen", Address::Parse(flags.listen)));
   VARVE_ASSIGN(const uint64_t memory_bytes, OfFlag("--memory", MemoryBytes(flags.memory)));
+  TuneAllocator();
   // A closed log pipe or a file size limit should fail one write, not end the server.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
