@@ -14,6 +14,7 @@ target_link_libraries(varve_base
 add_library(varve_engine STATIC
   base/cache.cpp
   base/folder.cpp
+  chunk/bucket_block.cpp
   chunk/chunk.cpp
   chunk/chunk_source.cpp
   chunk/chunk_writer.cpp
@@ -25,6 +26,8 @@ add_library(varve_engine STATIC
   chunk/timeline.cpp
   chunk/value_block.cpp
   database.cpp
+  erase/erasures.cpp
+  erase/tombstone.cpp
   head/head.cpp
   head/head_reader.cpp
   head/head_source.cpp
@@ -37,21 +40,35 @@ add_library(varve_engine STATIC
   log/record.cpp
   log/recovery.cpp
   log/segment.cpp
+  merge/downsampler.cpp
   merge/merged_dictionary.cpp
   merge/planner.cpp
   merge/rewrite.cpp
   merge/row_merger.cpp
+  read/extent_finder.cpp
   read/label_lookup.cpp
+  read/lane.cpp
   read/scan.cpp
   read/selection.cpp
   read/source.cpp
   read/stitcher.cpp
+  retention/ager.cpp
+  retention/grace.cpp
+  retention/overdue_watch.cpp
+  retention/previewer.cpp
+  retention/stage.cpp
+  retention/survey.cpp
+  store/deletion.cpp
   store/inventory.cpp
-  store/maintenance.cpp
+  store/job_board.cpp
+  store/live_chunk.cpp
   store/manifest.cpp
+  store/merger.cpp
   store/metadata_store.cpp
   store/publisher.cpp
-  store/stored_snapshot.cpp
+  store/scheduler.cpp
+  store/sealer.cpp
+  store/stock.cpp
   write/catalog.cpp
   write/clash_court.cpp
   write/committer.cpp

@@ -1,8 +1,10 @@
 #include "engine/database.h"
 
 #include "engine/base/logging.h"
-#include "engine/store/maintenance.h"
+#include "engine/retention/previewer.h"
+#include "engine/store/deletion.h"
 #include "engine/store/metadata_store.h"
+#include "engine/store/scheduler.h"
 #include "engine/write/write_queue.h"
 
 namespace varve::engine {
@@ -33,7 +35,8 @@ class FolderDatabase final : public Database {
   explicit FolderDatabase(const Options& options)
       : folder_(*options.file_system, options.directory),
         cache_(options.memory_bytes / 5),
-        metadata_(folder_.metadata) {}
+        metadata_(folder_.metadata),
+        overdue_(*options.clock) {}
 
   Status Start(const Options& options);
 
@@ -42,7 +45,18 @@ class FolderDatabase final : public Database {
     return write_queue_->Write(batch, keys, on_refusal);
   }
   std::shared_ptr<const Snapshot> TakeSnapshot() override { return inventory_->TakeSnapshot(); }
-  Status Compact() override { return maintenance_->Compact(committer_->CloseHead()); }
+  Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,
+                                          TimeRange range) override {
+    return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, scheduler_->sealer(),
+                       *publisher_, cache_);
+  }
+  Status Compact() override { return scheduler_->Compact(); }
+  Status CatchUp() override { return scheduler_->CatchUp(); }
+
+  void SetRetention(Retention retention) override { grace_->SetRetention(std::move(retention)); }
+  Result<Preview> PreviewRetention(const std::function<Status()>& poll) override {
+    return PreviewOf(inventory_->TakeStock(), grace_->Read(), cache_, poll);
+  }
 
   Status UpdateMetadata(std::span<const MetricMetadata> updates) override {
     return metadata_.Update(updates);
@@ -51,9 +65,12 @@ class FolderDatabase final : public Database {
 
   Statistics GetStatistics() override {
     const Cache::Usage cache = cache_.usage();
-    Statistics statistics{
-        .cache_bytes = cache.bytes, .cache_hits = cache.hits, .cache_misses = cache.misses};
-    maintenance_->Report(statistics);
+    Statistics statistics{.samples_written_expired = overdue_.samples(),
+                          .cache_bytes = cache.bytes,
+                          .cache_hits = cache.hits,
+                          .cache_misses = cache.misses,
+                          .max_disk_bytes = grace_->retention()->max_disk_bytes};
+    scheduler_->Report(statistics);
     inventory_->Report(statistics);
     committer_->Report(statistics);
     return statistics;
@@ -65,11 +82,13 @@ class FolderDatabase final : public Database {
   const DataFolder folder_;
   Cache cache_;
   MetadataStore metadata_;
+  OverdueWatch overdue_;
+  std::optional<Grace> grace_;
   std::optional<Inventory> inventory_;
   std::optional<Publisher> publisher_;
-  std::optional<Maintenance> maintenance_;
   std::optional<Committer> committer_;
   std::optional<WriteQueue> write_queue_;
+  std::optional<Scheduler> scheduler_;
 };
 
 Status FolderDatabase::Start(const Options& options) {
@@ -82,8 +101,8 @@ Status FolderDatabase::Start(const Options& options) {
   VARVE_ASSIGN(const Manifest manifest,
                OpenManifest(folder_.manifest, folder_.chunks, folder_.log));
   Chunks chunks;
-  for (const ChunkRecord& record : manifest.chunks) {
-    chunks.push_back(std::make_shared<const Chunk>(folder_.chunks, cache_, record));
+  for (const auto& [record, tombstones] : manifest.chunks) {
+    chunks.emplace_back(std::make_shared<const Chunk>(folder_.chunks, cache_, record), tombstones);
   }
   Spellings spellings = SpellingsIn(chunks);
 
@@ -92,12 +111,14 @@ Status FolderDatabase::Start(const Options& options) {
     return RecoverLog(folder_.log, manifest.sealed_through, table);
   }));
 
+  grace_.emplace(*options.clock, manifest.clock, options.retention);
   inventory_.emplace(std::move(chunks), std::move(log.heads), cache_);
-  publisher_.emplace(folder_, manifest, *inventory_, cache_);
-  maintenance_.emplace(*inventory_, *publisher_, MergeLimits::For(options.memory_bytes));
+  publisher_.emplace(folder_, manifest, *inventory_, cache_, *grace_);
   committer_.emplace(folder_.log, log.next, std::move(catalog), std::move(spellings), *inventory_,
-                     HeadLimitsFor(options));
-  write_queue_.emplace(*committer_);
+                     *grace_, HeadLimitsFor(options));
+  write_queue_.emplace(*committer_, *grace_, overdue_);
+  scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *options.clock,
+                     MergeLimits::For(options.memory_bytes));
   return {};
 }
 

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "engine/base/file_system.h"
 #include "engine/base/status.h"
+#include "engine/model/policy.h"
+#include "engine/preview.h"
 #include "engine/snapshot.h"
 #include "engine/statistics.h"
 #include "engine/write_batch.h"
@@ -21,7 +25,16 @@ struct Options {
   // The head is sealed at about this size, plus a share for each of its rows, memory allowing.
   // Small keeps memory and restarts short; large makes fewer files to merge.
   uint64_t head_bytes = uint64_t{32} << 20;
+  Retention retention;
   FileSystem* file_system = &LocalFileSystem();
+  const Clock* clock = &SystemClock();
+};
+
+// Why a delete was refused: its range holds a part of a bucket. These are the nearest that do not.
+struct BucketCut {
+  int64_t width_ns;
+  TimeRange wider;
+  TimeRange narrower;  // Perhaps empty.
 };
 
 // A data folder, open for writing and reading. Every method is thread-safe. Snapshots and
@@ -42,8 +55,22 @@ class Database {
 
   virtual std::shared_ptr<const Snapshot> TakeSnapshot() = 0;
 
-  // Seals everything written so far, merges as far as chunk limits allow, and then returns.
+  // Erases the samples and buckets in `range` of the series that satisfy any of `selectors`,
+  // durably and at once. Later writes are not affected. Does nothing if it returns a cut. A failure
+  // of the disk is kUnavailable.
+  virtual Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,
+                                                  TimeRange range) = 0;
+
+  // Seals everything written so far, downsamples and expires all that the policies let go however
+  // lately it was written, frees what was erased, merges as far as limits allow, and then returns.
   virtual Status Compact() = 0;
+  // Does now, and waits for, what the background would do soon. For callers that drive the clock.
+  virtual Status CatchUp() = 0;
+
+  // If the policies differ from the last, nothing is downsampled or expires for an hour.
+  virtual void SetRetention(Retention retention) = 0;
+  // Walks the whole index. `poll` is called often, and a failure of it is returned as it is.
+  virtual Result<Preview> PreviewRetention(const std::function<Status()>& poll) = 0;
 
   // Durably replaces what is known about each name. Costs nothing if that changes nothing.
   virtual Status UpdateMetadata(std::span<const MetricMetadata> updates) = 0;

@@ -31,10 +31,20 @@ class SeriesReader {
  public:
   virtual ~SeriesReader() = default;
 
-  // Both return exactly the samples in `range`, which lies within the selection's. They fail with
-  // kLimit, before allocating, if that means decoding more than the reader's `max_samples`: the
-  // caller may then split the range. They fail with kCorruption if a needed block is damaged.
+  // Reads take a `range` within the selection's. They fail with kLimit, before allocating, if that
+  // means decoding more than the reader's `max_samples`: the caller may then split the range. They
+  // fail with kCorruption if a needed block is damaged.
+
+  // The samples in `range`, which is first widened to hold any bucket that it overlaps.
   virtual Result<NumericSamples> ReadNumbers(size_t series, TimeRange range) = 0;
+  // The same, for a caller that needs only a Bucket's worth of what each window holds. Long runs of
+  // samples that no window's edge falls in may come as buckets of no width, and samples just
+  // outside the range may come too. This pays where a step has some thousands of samples.
+  virtual Result<NumericSamples> SkimNumbers(size_t series, TimeRange range,
+                                             const WindowGrid& /*windows*/) {
+    return ReadNumbers(series, range);
+  }
+  // Exactly the samples in `range`, and the buckets whose last sample was in it.
   virtual Result<TypedSamples> ReadTyped(size_t series, TimeRange range) = 0;
 };
 

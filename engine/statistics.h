@@ -1,11 +1,20 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "engine/base/latency_histogram.h"
 #include "engine/base/time.h"
 
 namespace varve::engine {
+
+// The kinds of background work. A purge rewrites a chunk without what was erased from it.
+enum JobKind : uint8_t { kSealJob, kMergeJob, kDownsampleJob, kExpireJob, kPurgeJob };
+inline constexpr std::array<std::string_view, 5> kJobNames = {"seal", "merge", "downsample",
+                                                              "expire", "purge"};
 
 // The engine's state and, since it was opened, its work.
 struct Statistics {
@@ -13,10 +22,14 @@ struct Statistics {
     uint64_t runs = 0;
     uint64_t failures = 0;
     double busy_seconds = 0;
-    uint64_t backlog = 0;  // Heads waiting to be sealed, or chunks due to be merged.
+    // Heads to seal, chunks to merge or purge, or levels of policies to go through.
+    uint64_t backlog = 0;
+    std::optional<Timestamp> last_run;  // When a step last succeeded.
+    std::string last_error;             // Empty once a later step has succeeded.
   };
 
   uint64_t samples_written = 0;
+  uint64_t samples_written_expired = 0;  // Older than all that their policy keeps.
   uint64_t log_bytes_written = 0;
   LatencyHistogram::Reading log_sync;
 
@@ -30,10 +43,11 @@ struct Statistics {
   uint64_t chunks = 0;
   uint64_t chunk_disk_bytes = 0;
   uint64_t chunk_samples = 0;
+  uint64_t chunk_buckets = 0;
+  uint64_t max_disk_bytes = UINT64_MAX;
   TimeRange time_range = TimeRange::Empty();  // Of all samples, sealed or not.
 
-  Job seal;
-  Job merge;
+  std::array<Job, kJobNames.size()> jobs;  // By JobKind.
 };
 
 }  // namespace varve::engine

@@ -48,6 +48,7 @@ class [[nodiscard]] Result {
  public:
   template <typename U = T>
     requires std::is_convertible_v<U, T>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a Result does not convert to T.
   Result(U&& value) : value_(std::in_place, std::forward<U>(value)) {}
   Result(Status failure) : status_(std::move(failure)) { assert(!status_.ok()); }
 
@@ -72,16 +73,17 @@ class [[nodiscard]] Result {
 #define VARVE_CONCAT(a, b) VARVE_CONCAT_INNER(a, b)
 
 // Returns from the calling function if `expression`, a Status, is a failure.
-#define VARVE_TRY(expression)                                                         \
-  do {                                                                                \
-    if (::varve::Status varve_status = (expression); !varve_status.ok()) [[unlikely]] \
-      return varve_status;                                                            \
+#define VARVE_TRY(expression) VARVE_TRY_VIA(VARVE_CONCAT(varve_status_, __COUNTER__), expression)
+// NOLINTBEGIN(bugprone-macro-parentheses): some arguments are declarations.
+#define VARVE_TRY_VIA(status, expression)                                 \
+  do {                                                                    \
+    if (::varve::Status status = (expression); !status.ok()) [[unlikely]] \
+      return status;                                                      \
   } while (false)
 
 // Moves the value of `expression`, a Result, into `target`, or returns its failure.
 #define VARVE_ASSIGN(target, expression) \
   VARVE_ASSIGN_VIA(VARVE_CONCAT(varve_result_, __COUNTER__), target, expression)
-// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define VARVE_ASSIGN_VIA(result, target, expression) \
   auto result = (expression);                        \
   if (!result.ok()) [[unlikely]]                     \

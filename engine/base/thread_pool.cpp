@@ -1,6 +1,8 @@
 #include "engine/base/thread_pool.h"
 
 #include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,6 +12,11 @@ namespace varve {
 size_t AvailableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void YieldToOthers() {
+  constexpr int kNiceness = 5;
+  setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + kNiceness);
 }
 
 struct ThreadPool::Job {
@@ -22,8 +29,13 @@ struct ThreadPool::Job {
   Status failure;
 };
 
-ThreadPool::ThreadPool(size_t width) {
-  for (size_t i = 1; i < width; ++i) threads_.emplace_back([this] { Serve(); });
+ThreadPool::ThreadPool(size_t width, bool yielding) {
+  for (size_t i = 1; i < width; ++i) {
+    threads_.emplace_back([this, yielding] {
+      if (yielding) YieldToOthers();
+      Serve();
+    });
+  }
 }
 
 ThreadPool::~ThreadPool() {

@@ -14,12 +14,16 @@ namespace varve {
 // The cores that this process may run on.
 size_t AvailableCores();
 
+// From now on, the calling thread gets about a third of another's time where they compete.
+void YieldToOthers();
+
 // Lends idle threads to callers that have work to split. The caller always works too, so a job
 // never waits for a thread, and jobs may nest or come from many threads at once.
 class ThreadPool {
  public:
-  // `width` counts the caller: a pool of width 1 has no thread.
-  explicit ThreadPool(size_t width = AvailableCores());
+  // `width` counts the caller: a pool of width 1 has no thread. Those of a `yielding` one
+  // call YieldToOthers.
+  explicit ThreadPool(size_t width = AvailableCores(), bool yielding = false);
   ~ThreadPool();
 
   size_t width() const { return threads_.size() + 1; }

@@ -1,34 +1,15 @@
 #include "engine/chunk/chunk_source.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "engine/chunk/column.h"
 #include "engine/index/postings.h"
 #include "engine/index/sorted_values.h"
+#include "engine/read/extent_finder.h"
 
 namespace varve::engine {
 namespace {
-
-// Tells which timelines have a time in a range, and looks at each only once.
-class Presence {
- public:
-  Presence(const PagedFile& file, Cache& cache, TimeRange range)
-      : reader_(file, cache), range_(range) {}
-
-  Result<bool> Of(uint64_t timeline) {
-    if (const auto known = known_.find(timeline); known != known_.end()) return known->second;
-    VARVE_ASSIGN(const bool present, reader_.HasTimeIn(timeline, range_));
-    return known_[timeline] = present;
-  }
-
- private:
-  TimelineReader reader_;
-  const TimeRange range_;
-  absl::flat_hash_map<uint64_t, bool> known_;
-};
 
 class ChunkSource final : public Source {
  public:
@@ -40,6 +21,8 @@ class ChunkSource final : public Source {
   std::span<const Label> labels() const override { return contents_->labels.labels; }
   std::span<const StoredMetric> metrics() const override { return contents_->metrics.metrics; }
 
+  int64_t bucket_unit_ns() const override { return chunk_->summary().bucket_unit_ns; }
+
   bool AllPresentIn(TimeRange range) const override {
     const ChunkSummary& summary = chunk_->summary();
     return range.Contains({summary.time_range.first, summary.latest_start}) ||
@@ -49,7 +32,9 @@ class ChunkSource final : public Source {
   // Blocks are decoded whole.
   double EstimateSamplesPerSeries(TimeRange range) const override {
     const ChunkSummary& summary = chunk_->summary();
-    const double all = static_cast<double>(summary.samples) / summary.series;
+    constexpr uint64_t kSamplesPerBucket = sizeof(Bucket) / sizeof(Word);
+    const double all =
+        static_cast<double>(summary.samples + summary.buckets * kSamplesPerBucket) / summary.series;
     return std::min(all,
                     all * ShareCovered(summary.time_range, range) + compression::kMaxBlockValues);
   }
@@ -116,10 +101,8 @@ Result<RowSet> ChunkSource::RowsWith(const LabelsSection::Name& name,
 
 Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                             std::optional<TimeRange> present_in, Hits& hits) const {
-  std::optional<Presence> presence;
-  if (present_in && !AllPresentIn(*present_in)) {
-    presence.emplace(chunk_->file(), cache_, *present_in);
-  }
+  if (present_in && AllPresentIn(*present_in)) present_in.reset();
+  ExtentFinder extents(*this);
   const std::vector<GroupsSection::Group>& groups = contents_->groups.groups;
   const GroupsSection::Group* place = nullptr;
   std::shared_ptr<const RowGroup> group;
@@ -132,12 +115,14 @@ Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wa
     const Tags tags(labels().data(), group->LabelsOf(row - place->first_row).subspan(1));
     for (const RowGroup::Entry& entry : group->SeriesOf(row - place->first_row)) {
       if (!wanted.empty() && !wanted[entry.metric]) continue;
-      if (presence) {
-        VARVE_ASSIGN(const bool present, presence->Of(entry.timeline));
+      const Part part{entry.timeline, entry.column_offset, entry.column_size, 0,
+                      entry.holds_buckets};
+      if (present_in) {
+        VARVE_ASSIGN(const bool present, extents.IsPresent(part, *present_in));
         if (!present) continue;
       }
-      hits.series.push_back({&metrics()[entry.metric], tags, entry.has_text != 0});
-      hits.parts.push_back({entry.timeline, entry.column_offset, entry.column_size});
+      hits.series.push_back({&metrics()[entry.metric], tags, entry.has_text});
+      hits.parts.push_back(part);
     }
   }
   return {};

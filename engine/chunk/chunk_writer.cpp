@@ -68,7 +68,7 @@ Status ChunkWriter::AddGroup(size_t number, const RowGroup& group, std::string_v
   return {};
 }
 
-Result<uint64_t> ChunkWriter::Finish(SegmentRange segments) {
+Result<uint64_t> ChunkWriter::Finish(SegmentRange segments, int64_t tier_ns) {
   VARVE_ASSIGN(const std::vector<LabelsSection::Name> names, AppendPostings());
   Bytes metrics;
   MetricsSection::Encode(metrics_, metrics);
@@ -78,6 +78,7 @@ Result<uint64_t> ChunkWriter::Finish(SegmentRange segments) {
   GroupsSection::Encode(groups_, groups);
 
   summary_.segments = segments;
+  summary_.tier_ns = tier_ns;
   summary_.names = labels_.size() + metrics_.size();
   summary_.name_bytes = labels.size() + metrics.size();
   summary_.draft = effort_ == compression::Effort::kFast;

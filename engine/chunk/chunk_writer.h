@@ -33,7 +33,7 @@ class ChunkWriter {
                   const SeriesTotals& totals);
 
   // Ends and syncs the file, and returns its size.
-  Result<uint64_t> Finish(SegmentRange segments);
+  Result<uint64_t> Finish(SegmentRange segments, int64_t tier_ns);
   const ChunkSummary& summary() const { return summary_; }
 
  private:

@@ -1,19 +1,91 @@
 #include "engine/chunk/column.h"
 
+#include "engine/chunk/bucket_block.h"
 #include "engine/chunk/value_block.h"
+#include "engine/read/interleaving.h"
 
 namespace varve::engine {
+namespace {
 
-void ColumnEncoder::Encode(const TypedSamples& samples, compression::Effort effort, Bytes& out) {
-  if (samples.size() <= compression::kMaxBlockValues) {
-    return EncodeValueBlock(samples.types, samples.words, samples.text_pool, effort, out);
+using compression::kMaxBlockValues;
+
+// In a shorter column, summaries would cost more space than they save time.
+constexpr size_t kMinBlocksSummarized = 8;
+
+bool IsLong(size_t size) { return size > (kMinBlocksSummarized - 1) * kMaxBlockValues; }
+
+// Its count is 0 if it cannot stand in for the samples.
+Bucket Summarize(const TypedSamples& samples, size_t first, size_t count) {
+  BucketBuilder builder;
+  bool faithful = true;
+  for (size_t i = first; i < first + count; ++i) {
+    const double value = AsNumber(samples.types[i], samples.words[i]);
+    faithful &= !IsStaleMarker(value);
+    builder.Add(Bucket::Of(samples.times[i], value));
   }
-  blocks_.clear();
+  Bucket summary = builder.Finish(0);
+  if (!faithful || Overflowed(summary)) summary.count = 0;
+  return summary;
+}
+
+void PutSummaries(const TypedSamples& samples, Bytes& out) {
+  Buffer<Bucket> summaries;
+  Buffer<Timestamp> last_times;
   ForEachBlock(samples.size(), [&](size_t first, size_t count) {
-    const size_t before = blocks_.size();
+    summaries.push_back(Summarize(samples, first, count));
+    last_times.push_back(summaries.back().last_time);
+  });
+  ForEachBlock(summaries.size(), [&](size_t first, size_t count) {
+    Bytes block;
+    compression::EncodeTimestamps(std::span(last_times).subspan(first, count),
+                                  compression::Effort::kBest, block);
+    PutText(block.view(), out);
+    block.clear();
+    EncodeBucketBlock(std::span(summaries).subspan(first, count), block);
+    PutText(block.view(), out);
+  });
+}
+
+bool DecodeSummaries(std::string_view bytes, std::span<Bucket> summaries) {
+  WireReader reader(bytes);
+  std::array<Timestamp, kMaxBlockValues> storage;
+  bool sound = true;
+  ForEachBlock(summaries.size(), [&](size_t first, size_t count) {
+    const std::span<Timestamp> last_times(storage.data(), count);
+    sound = sound && compression::DecodeTimestamps(reader.Text(), last_times) &&
+            DecodeBucketBlock(reader.Text(), last_times, &summaries[first]);
+  });
+  return sound && reader.done();
+}
+
+}  // namespace
+
+void ColumnEncoder::EncodeSamples(const TypedSamples& samples, compression::Effort effort,
+                                  Bytes& out) {
+  const auto encode = [&](size_t first, size_t count, Bytes& blocks) {
     EncodeValueBlock(samples.types.subspan(first, count), samples.words.subspan(first, count),
-                     samples.text_pool, effort, blocks_);
-    if (first + count < samples.size()) PutVarint(blocks_.size() - before, out);
+                     samples.text_pool, effort, blocks);
+  };
+  PutBlocks(samples.size(), encode, out);
+  if (IsLong(samples.size()) && effort == compression::Effort::kBest) PutSummaries(samples, out);
+}
+
+void ColumnEncoder::EncodeBuckets(std::span<const Bucket> buckets, Bytes& out) {
+  const auto encode = [&](size_t first, size_t count, Bytes& blocks) {
+    EncodeBucketBlock(buckets.subspan(first, count), blocks);
+  };
+  PutBlocks(buckets.size(), encode, out);
+}
+
+// The last block's size is needed only where summaries may follow it.
+template <typename Encode>
+void ColumnEncoder::PutBlocks(size_t size, Encode encode, Bytes& out) {
+  if (size <= kMaxBlockValues) return encode(0, size, out);
+  blocks_.clear();
+  ForEachBlock(size, [&](size_t first, size_t count) {
+    const size_t before = blocks_.size();
+    encode(first, count, blocks_);
+    if (first + count < size || IsLong(size)) PutVarint(blocks_.size() - before, out);
   });
   out.Append(blocks_.view());
 }
@@ -48,25 +120,71 @@ Status ColumnReader::ReadTyped(ValueType* types, Word* words, Bytes& text_pool) 
   });
 }
 
+Status ColumnReader::ReadBuckets(Bucket* buckets) {
+  return ForEachSoughtBlock([&](std::string_view block, size_t first, size_t count) {
+    const auto is_of_tier = [](const Bucket& bucket) { return bucket.width_ns > 0; };
+    return DecodeBucketBlock(block, timeline_.times().subspan(first, count), buckets + first) &&
+           std::all_of(buckets + first, buckets + first + count, is_of_tier);
+  });
+}
+
+Result<TimeRange> ColumnReader::ExtentIn(const Part& part, TimeRange range) {
+  loaded_timeline_ = 0;
+  return timeline_.ExtentIn(part.times, range);
+}
+
+Result<bool> ColumnReader::Skim(const Part& part, TimeRange range, const WindowGrid& windows,
+                                size_t max_samples, Interleaving& out) {
+  loaded_timeline_ = 0;
+  column_ = {part.values, part.size};
+  VARVE_TRY(timeline_.Locate(part.times, range));
+  VARVE_TRY(FindBlocks());
+  VARVE_TRY(ReadSummaries());
+  const BlockSpan& blocks = timeline_.blocks();
+  for (size_t block = blocks.first; block < blocks.end; ++block) {
+    if (out.size() > max_samples) return TooManySamples();
+    if (const Bucket* summary = summaries_.empty() ? nullptr : &summaries_[block];
+        summary != nullptr && summary->count > 0 &&
+        !windows.Separates(summary->first_time, summary->last_time)) {
+      if (!out.Precedes(summary->first_time)) return false;
+      out.AddBucket(*summary);
+      continue;
+    }
+    VARVE_TRY(timeline_.Decode(block, block + 1));
+    if (!out.Precedes(timeline_.times().front())) return false;
+    const std::span<double> values = out.AddTimes(timeline_.times());
+    VARVE_TRY(DecodeBlock(
+        block, [&](std::string_view bytes) { return DecodeValueBlockAsNumbers(bytes, values); }));
+  }
+  return true;
+}
+
 template <typename Decode>
 Status ColumnReader::ForEachSoughtBlock(Decode decode) {
   VARVE_TRY(FindBlocks());
   const BlockSpan& blocks = timeline_.blocks();
   for (size_t block = blocks.first; block < blocks.end; ++block) {
-    const uint64_t offset = block_offsets_[block];
-    VARVE_ASSIGN(const std::string_view bytes,
-                 cursor_.Read({offset, block_offsets_[block + 1] - offset}));
-    const size_t first = (block - blocks.first) * compression::kMaxBlockValues;
-    if (!decode(bytes, first, blocks.SamplesIn(block))) {
-      return cursor_.file().Damaged(offset, "a block of values is malformed");
-    }
+    const auto decode_in_place = [&](std::string_view bytes) {
+      return decode(bytes, (block - blocks.first) * kMaxBlockValues, blocks.SamplesIn(block));
+    };
+    VARVE_TRY(DecodeBlock(block, decode_in_place));
   }
   return {};
 }
 
+template <typename Decode>
+Status ColumnReader::DecodeBlock(size_t block, Decode decode) {
+  const uint64_t offset = block_offsets_[block];
+  VARVE_ASSIGN(const std::string_view bytes,
+               cursor_.Read({offset, block_offsets_[block + 1] - offset}));
+  if (decode(bytes)) return {};
+  return cursor_.file().Damaged(offset, "a block of values is malformed");
+}
+
 Status ColumnReader::FindBlocks() {
   constexpr size_t kMaxSizeBytes = 5;
-  const size_t count = timeline_.blocks().series_blocks();
+  const BlockSpan& blocks = timeline_.blocks();
+  const size_t count = blocks.series_blocks() + (IsLong(blocks.series_samples) ? 1 : 0);
   block_offsets_.resize(count + 1);
   block_offsets_[0] = column_.offset;
   if (count > 1) {
@@ -75,10 +193,20 @@ Status ColumnReader::FindBlocks() {
     WireReader reader(sizes);
     for (size_t i = 1; i < count; ++i) block_offsets_[i] = block_offsets_[i - 1] + reader.Varint();
     if (!reader.ok()) return cursor_.file().Damaged(column_.offset, "a column is malformed");
-    for (uint64_t& offset : block_offsets_) offset += sizes.size() - reader.rest().size();
+    const size_t sizes_bytes = sizes.size() - reader.rest().size();
+    for (size_t i = 0; i < count; ++i) block_offsets_[i] += sizes_bytes;
   }
   block_offsets_[count] = column_.offset + column_.size;
   return {};
+}
+
+Status ColumnReader::ReadSummaries() {
+  summaries_.clear();
+  const size_t blocks = timeline_.blocks().series_blocks();
+  if (block_offsets_[blocks] == block_offsets_.back()) return {};
+  summaries_.resize(blocks);
+  return DecodeBlock(blocks,
+                     [this](std::string_view bytes) { return DecodeSummaries(bytes, summaries_); });
 }
 
 }  // namespace varve::engine

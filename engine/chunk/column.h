@@ -1,7 +1,7 @@
 #pragma once
 
-// A column is the values of one series: the size of each block but the last, then the blocks.
-// They are cut where its timeline's are.
+// A column is the values or the buckets of one series: the sizes of its blocks, then the blocks,
+// cut where its timeline's are. A long column of values ends with a summary of each block.
 
 #include "engine/chunk/timeline.h"
 #include "engine/model/value.h"
@@ -11,10 +11,15 @@ namespace varve::engine {
 
 class ColumnEncoder {
  public:
-  // Requires: there are samples.
-  void Encode(const TypedSamples& samples, compression::Effort effort, Bytes& out);
+  // Both require that there is something to encode.
+  void EncodeSamples(const TypedSamples& samples, compression::Effort effort, Bytes& out);
+  void EncodeBuckets(std::span<const Bucket> buckets, Bytes& out);
 
  private:
+  // encode(first, count, out) appends one block.
+  template <typename Encode>
+  void PutBlocks(size_t size, Encode encode, Bytes& out);
+
   Bytes blocks_;
 };
 
@@ -28,12 +33,22 @@ class ColumnReader final : public PartReader {
   Result<Times> Seek(const Part& part, TimeRange range, size_t max_samples) override;
   Result<bool> ReadNumbers(double* values) override;
   Status ReadTyped(ValueType* types, Word* words, Bytes& text_pool) override;
+  Status ReadBuckets(Bucket* buckets) override;
+  Result<TimeRange> ExtentIn(const Part& part, TimeRange range) override;
+  Result<bool> Skim(const Part& part, TimeRange range, const WindowGrid& windows,
+                    size_t max_samples, Interleaving& out) override;
+  bool SharesTimes() const override { return true; }
 
  private:
-  // Calls decode(block, first, count) for each block of the last Seek, while it returns true.
+  // Calls decode(bytes, first, count) for each block of the last Seek.
   template <typename Decode>
   Status ForEachSoughtBlock(Decode decode);
+  // Fails as damaged unless decode(bytes) is true.
+  template <typename Decode>
+  Status DecodeBlock(size_t block, Decode decode);
   Status FindBlocks();
+  // Leaves `summaries_` empty if the column has none.
+  Status ReadSummaries();
 
   TimelineReader timeline_;
   uint64_t loaded_timeline_ = 0;  // No timeline lies at 0.
@@ -41,7 +56,9 @@ class ColumnReader final : public PartReader {
 
   PageCursor cursor_;
   Extent column_;
-  Buffer<uint64_t> block_offsets_;  // Of every block of `column_`, and of its end.
+  Buffer<uint64_t>
+      block_offsets_;  // Of each block of `column_`, its summaries if any, and its end.
+  Buffer<Bucket> summaries_;
 };
 
 }  // namespace varve::engine

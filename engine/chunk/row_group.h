@@ -11,12 +11,14 @@ namespace varve::engine {
 // Some adjacent rows of a chunk: their labels, their series, and where those keep their samples.
 // A query decodes only the groups that hold its rows.
 struct RowGroup {
+  // The samples of a series, or its buckets. A series with both has two, in that order.
   struct Entry {
     uint64_t timeline;
     uint64_t column_offset;  // Not stored: the columns of a group lie end to end.
     uint32_t column_size;
-    uint32_t metric : 31;
-    uint32_t has_text : 1;
+    uint32_t metric : 30;
+    bool has_text : 1;
+    bool holds_buckets : 1;
   };
 
   // Where a row's labels and series start.

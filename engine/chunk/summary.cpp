@@ -8,10 +8,10 @@ namespace {
 // The stored order.
 template <typename Summary, typename Visit>
 void ForEachField(Summary& summary, Visit visit) {
-  visit(summary.segments.first, summary.segments.last, summary.time_range.first,
+  visit(summary.segments.first, summary.segments.last, summary.tier_ns, summary.time_range.first,
         summary.time_range.last, summary.latest_start, summary.earliest_end, summary.rows,
-        summary.series, summary.samples, summary.heaviest_series_bytes, summary.names,
-        summary.name_bytes, summary.draft);
+        summary.series, summary.samples, summary.buckets, summary.bucket_unit_ns,
+        summary.heaviest_series_bytes, summary.names, summary.name_bytes, summary.draft);
 }
 
 }  // namespace
@@ -22,6 +22,8 @@ void SeriesTotals::Include(const SeriesTotals& other) {
   earliest_end = std::min(earliest_end, other.earliest_end);
   series += other.series;
   samples += other.samples;
+  buckets += other.buckets;
+  bucket_unit_ns = CommonMultiple(bucket_unit_ns, other.bucket_unit_ns);
   heaviest_series_bytes = std::max(heaviest_series_bytes, other.heaviest_series_bytes);
 }
 

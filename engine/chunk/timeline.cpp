@@ -27,15 +27,21 @@ std::string_view TimelineEncoder::Encode(std::span<const Timestamp> times,
 
 Status TimelineReader::Load(uint64_t offset, TimeRange range, size_t max_samples) {
   VARVE_TRY(Locate(offset, range));
-  return blocks_.samples() > max_samples ? TooManySamples() : Decode();
+  return blocks_.samples() > max_samples ? TooManySamples() : Decode(blocks_.first, blocks_.end);
 }
 
-Result<bool> TimelineReader::HasTimeIn(uint64_t offset, TimeRange range) {
+Result<TimeRange> TimelineReader::ExtentIn(uint64_t offset, TimeRange range) {
   VARVE_TRY(Locate(offset, range));
-  if (blocks_.end - blocks_.first > 1) return true;  // The second block starts in the range.
-  VARVE_TRY(Decode());
-  const Timestamp* time = std::ranges::lower_bound(times_, range.first);
-  return time != times_.end() && *time <= range.last;
+  TimeRange extent = TimeRange::Empty();
+  // The first block may end before the range. Any later one starts in it.
+  for (size_t block = blocks_.first; block < blocks_.end; ++block) {
+    if (!extent.empty()) block = blocks_.end - 1;
+    VARVE_TRY(Decode(block, block + 1));
+    const Timestamp* begin = std::ranges::lower_bound(times_, range.first);
+    const Timestamp* end = std::ranges::upper_bound(times_, range.last);
+    if (begin < end) extent.Include({*begin, end[-1]});
+  }
+  return extent;
 }
 
 Status TimelineReader::Locate(uint64_t offset, TimeRange range) {
@@ -48,38 +54,36 @@ Status TimelineReader::Locate(uint64_t offset, TimeRange range) {
 
   WireReader reader(directory);
   reader.Varint();
-  block_sizes_.clear();
-  extent_ = {offset, 0};
+  block_offsets_.resize(1);
+  block_offsets_[0] = offset;
   uint64_t start_sum = 0;
   for (size_t block = 0; block < block_count && reader.ok(); ++block) {
     const Timestamp start = block == 0 ? kMinTimestamp : Timestamp(start_sum += reader.Varint());
-    const uint32_t size = reader.Varint();
+    const uint64_t size = reader.Varint();
     if (start <= range.first) {
       blocks_.first = block;
-      extent_ = {extent_.offset + extent_.size, 0};
-      block_sizes_.clear();
+      block_offsets_[0] = block_offsets_.back();
+      block_offsets_.resize(1);
     } else if (start > range.last) {
       continue;
     }
-    block_sizes_.push_back(size);
-    extent_.size += size;
+    block_offsets_.push_back(block_offsets_.back() + size);
   }
   if (!reader.ok()) return cursor_.file().Damaged(offset, "a timeline is malformed");
-  blocks_.end = blocks_.first + block_sizes_.size();
-  extent_.offset += directory.size() - reader.rest().size();
+  blocks_.end = blocks_.first + block_offsets_.size() - 1;
+  for (uint64_t& each : block_offsets_) each += directory.size() - reader.rest().size();
   return {};
 }
 
-Status TimelineReader::Decode() {
-  VARVE_ASSIGN(const std::string_view bytes, cursor_.Read(extent_));
-  WireReader reader(bytes);
+Status TimelineReader::Decode(size_t first_block, size_t end_block) {
   times_.clear();
-  times_.reserve(blocks_.samples());
-  for (size_t i = 0; i < block_sizes_.size(); ++i) {
-    const size_t count = blocks_.SamplesIn(blocks_.first + i);
-    if (!compression::DecodeTimestamps(reader.Take(block_sizes_[i]),
-                                       {times_.Extend(count), count})) {
-      return cursor_.file().Damaged(extent_.offset, "a block of times is malformed");
+  times_.reserve(blocks_.SamplesBefore(end_block) - blocks_.SamplesBefore(first_block));
+  for (size_t block = first_block; block < end_block; ++block) {
+    const uint64_t* offsets = &block_offsets_[block - blocks_.first];
+    VARVE_ASSIGN(const std::string_view bytes, cursor_.Read({offsets[0], offsets[1] - offsets[0]}));
+    const size_t count = blocks_.SamplesIn(block);
+    if (!compression::DecodeTimestamps(bytes, {times_.Extend(count), count})) {
+      return cursor_.file().Damaged(offsets[0], "a block of times is malformed");
     }
   }
   return {};

@@ -42,20 +42,21 @@ class TimelineReader {
   // Decodes the blocks of the timeline at `offset` that may have times in `range`. Fails with
   // kLimit if they hold more than `max_samples`.
   Status Load(uint64_t offset, TimeRange range, size_t max_samples);
-  Result<bool> HasTimeIn(uint64_t offset, TimeRange range);
+  // Its two steps: finding those blocks, and decoding some of them in place of any before.
+  Status Locate(uint64_t offset, TimeRange range);
+  Status Decode(size_t first_block, size_t end_block);
+  // The first and last time in `range`.
+  Result<TimeRange> ExtentIn(uint64_t offset, TimeRange range);
 
   const BlockSpan& blocks() const { return blocks_; }
   std::span<const Timestamp> times() const { return times_; }
 
  private:
-  Status Locate(uint64_t offset, TimeRange range);
-  Status Decode();
   Result<std::string_view> ReadAtMost(uint64_t offset, uint64_t size);
 
   PageCursor cursor_;
   BlockSpan blocks_;
-  Extent extent_;  // Of `blocks_`.
-  Buffer<uint32_t> block_sizes_;
+  Buffer<uint64_t> block_offsets_;  // Of each of `blocks_`, and of their end.
   Buffer<Timestamp> times_;
 };
 

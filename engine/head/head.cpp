@@ -65,8 +65,8 @@ std::shared_ptr<const HeadView> Head::View() {
   return view_;
 }
 
-ClosedHead Head::Close(uint64_t segment, uint64_t log_bytes) {
-  ClosedHead closed{View(), memory_bytes(), segment, log_bytes};
+ClosedHead Head::Close(uint64_t segment) {
+  ClosedHead closed{View(), memory_bytes(), segment};
   *this = Head();
   return closed;
 }

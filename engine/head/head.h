@@ -46,6 +46,7 @@ struct HeadView {
   std::vector<std::shared_ptr<Block>> newest_pages;  // A null block has no samples.
   std::shared_ptr<Arena> arena;
   TimeRange time_range = TimeRange::Empty();
+  uint64_t log_bytes = 0;  // The size of its segment.
   uint64_t samples = 0;
   uint64_t series = 0;  // Counting each row by its first shape.
   uint32_t active_rows = 0;
@@ -64,7 +65,6 @@ struct ClosedHead {
   std::shared_ptr<const HeadView> view;
   size_t memory_bytes;
   uint64_t segment;
-  uint64_t log_bytes;
 };
 
 // The samples of one log segment, uncompressed in memory until they are sealed. Late and repeated
@@ -75,10 +75,11 @@ class Head {
 
   // `table` covers `entries`, and is no older than the one passed before.
   void Apply(std::shared_ptr<const TableView> table, const Entries& entries);
+  void set_log_bytes(uint64_t bytes) { state_.log_bytes = bytes; }
   std::shared_ptr<const HeadView> View();
 
   // Hands over the samples, and starts afresh.
-  ClosedHead Close(uint64_t segment, uint64_t log_bytes);
+  ClosedHead Close(uint64_t segment);
 
   bool empty() const { return state_.samples == 0; }
   const HeadView& state() const { return state_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/read/interleaving.h"
+
 namespace varve::engine {
 
 Result<PartReader::Times> HeadReader::Seek(const Part& part, TimeRange range, size_t max_samples) {
@@ -62,6 +64,24 @@ Status HeadReader::ReadTyped(ValueType* types, Word* words, Bytes& text_pool) {
     }
   }
   return {};
+}
+
+Result<TimeRange> HeadReader::ExtentIn(const Part& part, TimeRange range) {
+  VARVE_ASSIGN(const Times found, Seek(part, range, SIZE_MAX));
+  TimeRange extent = TimeRange::Empty();
+  for (const Timestamp time : found.times) {
+    if (range.Contains(time)) extent.Include({time, time});
+  }
+  return extent;
+}
+
+Result<bool> HeadReader::Skim(const Part& part, TimeRange range, const WindowGrid&,
+                              size_t max_samples, Interleaving& out) {
+  VARVE_ASSIGN(const Times found, Seek(part, range, max_samples));
+  if (found.times.empty()) return true;
+  if (!found.rising || !out.Precedes(found.times.front())) return false;
+  VARVE_TRY(ReadNumbers(out.AddTimes(found.times).data()).status());
+  return true;
 }
 
 }  // namespace varve::engine

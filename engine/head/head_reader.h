@@ -13,6 +13,11 @@ class HeadReader final : public PartReader {
   Result<Times> Seek(const Part& part, TimeRange range, size_t max_samples) override;
   Result<bool> ReadNumbers(double* values) override;
   Status ReadTyped(ValueType* types, Word* words, Bytes& text_pool) override;
+  Status ReadBuckets(Bucket*) override { return {}; }  // No part of a head has any.
+  Result<TimeRange> ExtentIn(const Part& part, TimeRange range) override;
+  Result<bool> Skim(const Part& part, TimeRange range, const WindowGrid& windows,
+                    size_t max_samples, Interleaving& out) override;
+  bool SharesTimes() const override { return false; }
 
  private:
   // Copies the times of `cells_`, and returns whether they differ from those held before.

@@ -29,6 +29,8 @@ class HeadSource final : public Source {
   std::span<const Label> labels() const override { return table_.labels.span(); }
   std::span<const StoredMetric> metrics() const override { return table_.metrics.span(); }
 
+  int64_t bucket_unit_ns() const override { return 0; }
+
   // The table also holds what earlier heads and refused points brought.
   bool AllPresentIn(TimeRange) const override { return false; }
 

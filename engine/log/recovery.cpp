@@ -50,7 +50,8 @@ Result<RecoveredLog> RecoverLog(const NumberedFiles& files, uint64_t sealed_thro
                  ReplaySegment(files, number, headers[i], closed_bytes, apply));
     // Only the newest can be empty. Its number is used again.
     if (head.empty()) continue;
-    log.heads.push_back(head.Close(number, bytes));
+    head.set_log_bytes(bytes);
+    log.heads.push_back(head.Close(number));
     log.next = {number + 1, bytes};
   }
   return log;

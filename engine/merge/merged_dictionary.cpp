@@ -49,7 +49,7 @@ class Union {
       sorted.push_back(*distinct_[number]);
     }
     for (Buffer<uint32_t>& numbers : numbers_) {
-      for (uint32_t& number : numbers) number = places[number];
+      for (uint32_t& number : numbers) number = places.empty() ? 0 : places[number];
     }
     return std::move(numbers_);
   }

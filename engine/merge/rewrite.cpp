@@ -4,6 +4,7 @@
 
 #include "engine/chunk/chunk_writer.h"
 #include "engine/chunk/column.h"
+#include "engine/merge/downsampler.h"
 #include "engine/merge/row_merger.h"
 #include "engine/read/stitcher.h"
 
@@ -11,48 +12,99 @@ namespace varve::engine {
 namespace {
 
 SeriesTotals TotalsOf(const TypedSamples& samples) {
-  const Timestamp first = samples.times.front();
-  const Timestamp last = samples.times.back();
-  // Equal strings may share their text, but a head or an export gives each its own.
-  size_t bytes = samples.size() * (sizeof(Timestamp) + sizeof(Word));
+  SeriesTotals totals{.series = 1, .samples = samples.size(), .buckets = samples.buckets.size()};
+  if (samples.size() > 0) totals.time_range = {samples.times.front(), samples.times.back()};
+  TimeRange present = totals.time_range;
+  if (const std::span<const Bucket> buckets = samples.buckets; !buckets.empty()) {
+    present.Include({buckets.front().last_time, buckets.back().last_time});
+    totals.time_range.Include({buckets.front().span().first, buckets.back().span().last});
+  }
+  totals.latest_start = present.first;
+  totals.earliest_end = present.last;
+  for (const Bucket& bucket : samples.buckets) {
+    if (bucket.width_ns == totals.bucket_unit_ns) continue;
+    totals.bucket_unit_ns = CommonMultiple(totals.bucket_unit_ns, bucket.width_ns);
+  }
+
+  size_t bytes = samples.size() * (sizeof(Timestamp) + sizeof(Word)) + samples.buckets.size_bytes();
+  // Equal strings may share their text here, but an export gives each its own.
   for (size_t i = 0; !samples.text_pool.empty() && i < samples.size(); ++i) {
     if (samples.types[i] == ValueType::kString) bytes += samples.text(i).size();
   }
-  return {{first, last}, first, last, 1, samples.size(), bytes};
+  totals.heaviest_series_bytes = bytes;
+  return totals;
 }
 
-// One thread's share of the work: it reads, joins and packs the samples of whole groups.
+// One thread's share of the work: it reads, joins and packs the series of whole groups.
 class GroupPacker {
  public:
   GroupPacker(const RewriteOrder& order, ChunkWriter& writer)
-      : effort_(order.effort), writer_(writer), stitcher_(order.sources, SIZE_MAX) {}
+      : order_(order),
+        writer_(writer),
+        stitcher_(order.sources, order.max_samples),
+        downsampler_(order.tier_ns) {}
 
-  Status Pack(size_t number, GroupPlan& plan) {
+  Status Pack(size_t number, const GroupPlan& plan) {
+    group_.Clear();
     columns_.clear();
-    SeriesTotals totals;
-    for (size_t i = 0; i < plan.rows.series.size(); ++i) {
-      VARVE_ASSIGN(const TypedSamples samples, stitcher_.ReadTyped(plan.PartsOf(i), TimeRange()));
-      if (std::exchange(times_stamp_, stitcher_.times_stamp()) != stitcher_.times_stamp()) {
-        VARVE_ASSIGN(timeline_, writer_.InternTimeline(samples.times, timeline_encoder_));
+    totals_ = {};
+    for (size_t row = 0, series = 0; row < plan.rows.row_count(); ++row) {
+      for (const RowGroup::Entry& entry : plan.rows.SeriesOf(row)) {
+        VARVE_TRY(PackSeries(entry, plan.PartsOf(series++)));
       }
-      const size_t before = columns_.size();
-      column_encoder_.Encode(samples, effort_, columns_);
-      plan.rows.series[i].timeline = timeline_;
-      plan.rows.series[i].column_size = columns_.size() - before;
-      totals.Include(TotalsOf(samples));
+      group_.labels.Append(plan.rows.LabelsOf(row));
+      group_.EndRow();
     }
-    return writer_.AddGroup(number, plan.rows, columns_.view(), totals);
+    return writer_.AddGroup(number, group_, columns_.view(), totals_);
   }
 
  private:
-  const compression::Effort effort_;
+  Status PackSeries(RowGroup::Entry entry, std::span<const Part> parts) {
+    VARVE_ASSIGN(TypedSamples samples, stitcher_.ReadTyped(parts, TimeRange()));
+    if (order_.downsample) {
+      samples = downsampler_.Fold(samples).value_or(samples);
+      times_stamp_ = 0;
+    }
+    totals_.Include(TotalsOf(samples));
+
+    if (samples.size() > 0) {
+      if (std::exchange(times_stamp_, stitcher_.times_stamp()) != stitcher_.times_stamp()) {
+        VARVE_ASSIGN(timeline_, writer_.InternTimeline(samples.times, timeline_encoder_));
+      }
+      entry.timeline = timeline_;
+      AddEntry(entry, [&] { column_encoder_.EncodeSamples(samples, order_.effort, columns_); });
+    }
+    if (!samples.buckets.empty()) {
+      bucket_times_.resize(samples.buckets.size());
+      std::ranges::transform(samples.buckets, bucket_times_.begin(), &Bucket::last_time);
+      VARVE_ASSIGN(entry.timeline, writer_.InternTimeline(bucket_times_, timeline_encoder_));
+      entry.holds_buckets = true;
+      AddEntry(entry, [&] { column_encoder_.EncodeBuckets(samples.buckets, columns_); });
+    }
+    return {};
+  }
+
+  template <typename EncodeColumn>
+  void AddEntry(RowGroup::Entry entry, EncodeColumn encode_column) {
+    const size_t before = columns_.size();
+    encode_column();
+    entry.column_size = columns_.size() - before;
+    group_.series.push_back(entry);
+  }
+
+  const RewriteOrder& order_;
   ChunkWriter& writer_;
   Stitcher stitcher_;
+  Downsampler downsampler_;
   TimelineEncoder timeline_encoder_;
   ColumnEncoder column_encoder_;
-  uint64_t times_stamp_ = 0;
+  uint64_t times_stamp_ = 0;  // Of the samples that `timeline_` is for.
   uint64_t timeline_ = 0;
+  Buffer<Timestamp> bucket_times_;
+
+  RowGroup group_;
   Bytes columns_;
+  SeriesTotals totals_;
 };
 
 Status PackAllGroups(const RewriteOrder& order, const MergedDictionary& dictionary,
@@ -81,23 +133,24 @@ Status PackAllGroups(const RewriteOrder& order, const MergedDictionary& dictiona
   });
 }
 
-Result<ChunkRecord> WriteChunk(const RewriteOrder& order, const NumberedFiles& files,
-                               uint64_t number, ThreadPool& threads) {
+Result<std::optional<ChunkRecord>> WriteChunk(const RewriteOrder& order, const NumberedFiles& files,
+                                              uint64_t number, ThreadPool& threads) {
   VARVE_ASSIGN(const MergedDictionary dictionary, MergedDictionary::Of(order.sources));
+  if (dictionary.metrics.empty()) return std::nullopt;
   VARVE_ASSIGN(auto file, files.file_system().Create(files.PathOf(number)));
   ChunkWriter writer(std::move(file), order.effort, dictionary.labels, dictionary.metrics);
   VARVE_TRY(writer.Start());
   VARVE_TRY(PackAllGroups(order, dictionary, writer, threads));
-  VARVE_ASSIGN(const uint64_t file_bytes, writer.Finish(order.segments));
+  VARVE_ASSIGN(const uint64_t file_bytes, writer.Finish(order.segments, order.tier_ns));
   VARVE_TRY(files.file_system().SyncDirectory(files.directory()));
   return ChunkRecord{number, file_bytes, writer.summary()};
 }
 
 }  // namespace
 
-Result<ChunkRecord> Rewrite(const RewriteOrder& order, const NumberedFiles& files, uint64_t number,
-                            ThreadPool& threads) {
-  Result<ChunkRecord> record = WriteChunk(order, files, number, threads);
+Result<std::optional<ChunkRecord>> Rewrite(const RewriteOrder& order, const NumberedFiles& files,
+                                           uint64_t number, ThreadPool& threads) {
+  Result<std::optional<ChunkRecord>> record = WriteChunk(order, files, number, threads);
   if (!record.ok()) files.Discard(number);
   return record;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "compression/block.h"
 #include "engine/base/thread_pool.h"
@@ -10,14 +11,17 @@ namespace varve::engine {
 
 struct RewriteOrder {
   Sources sources;
-  SegmentRange segments;  // Those that the sources cover.
   compression::Effort effort;
+  SegmentRange segments;  // As in the ChunkSummary.
+  int64_t tier_ns = 0;
+  bool downsample = false;         // To that tier.
+  size_t max_samples = SIZE_MAX;   // A series with more fails with kLimit.
   std::function<bool()> canceled;  // Polled from many threads. True fails with kCanceled.
 };
 
-// Writes all that the sources hold as chunk `number`, and makes it durable. Sealing and merging are
-// both this. A failure leaves no file.
-Result<ChunkRecord> Rewrite(const RewriteOrder& order, const NumberedFiles& files, uint64_t number,
-                            ThreadPool& threads);
+// Writes all that the sources hold as chunk `number`, and makes it durable. Sealing, merging and
+// downsampling are all this. There is no file after a failure, or if they hold nothing.
+Result<std::optional<ChunkRecord>> Rewrite(const RewriteOrder& order, const NumberedFiles& files,
+                                           uint64_t number, ThreadPool& threads);
 
 }  // namespace varve::engine

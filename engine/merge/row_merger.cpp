@@ -69,7 +69,7 @@ class RowMerger::Cursor {
     hits_taken_ = 0;
     const size_t count = std::min(kRowsPerFetch, rows_.size() - rows_fetched_);
     const size_t first = std::exchange(rows_fetched_, rows_fetched_ + count);
-    return source_.Collect(std::span(rows_).subspan(first, count), {}, std::nullopt, hits_);
+    return source_.Collect(std::span(rows_).subspan(first, count), {}, TimeRange(), hits_);
   }
 
   const Source& source_;
@@ -128,12 +128,12 @@ size_t RowMerger::AddRow(GroupPlan& plan) {
     if (metric == UINT32_MAX) break;
     bool has_text = false;
     for (Cursor* cursor : on_row_) {
-      if (cursor->items().empty() || cursor->items()[0].metric != metric) continue;
-      const Cursor::Item& item = cursor->items()[0];
-      has_text |= item.has_text;
-      weight += item.part.size;
-      plan.parts.push_back(item.part);
-      cursor->TakeItem();
+      for (; !cursor->items().empty() && cursor->items()[0].metric == metric; cursor->TakeItem()) {
+        const Cursor::Item& item = cursor->items()[0];
+        has_text |= item.has_text;
+        weight += item.part.size;
+        plan.parts.push_back(item.part);
+      }
     }
     plan.rows.series.push_back({.metric = metric, .has_text = has_text});
     plan.part_ends.push_back(plan.parts.size());

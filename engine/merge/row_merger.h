@@ -11,7 +11,7 @@ namespace varve::engine {
 
 // A row group whose samples are still in the sources.
 struct GroupPlan {
-  RowGroup rows;  // Its entries lack their timelines and columns.
+  RowGroup rows;  // It has one entry for each series, with no timeline or column.
   Buffer<Part> parts;
   Buffer<uint32_t> part_ends;  // For each series.
 

@@ -68,4 +68,11 @@ bool Matcher::FitsAnyText() const {
          shape.suffix.empty();
 }
 
+bool Satisfies(const Selector& selector, const Metric& metric, Tags tags) {
+  return std::ranges::all_of(selector, [&](const Matcher& matcher) {
+    const Label* label = matcher.name() == kNameLabel ? &metric.name : tags.Find(matcher.name());
+    return matcher.Matches(label == nullptr ? "" : label->value);
+  });
+}
+
 }  // namespace varve::engine

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "engine/base/status.h"
+#include "engine/model/metric.h"
 
 namespace varve::engine {
 
+// Stored on disk: never renumber.
 enum class MatchType : uint8_t { kEqual, kNotEqual, kRegex, kNotRegex };
 
 // One condition on a label, by Prometheus's rules: a missing label has the empty value, a regex is
@@ -35,6 +37,10 @@ class Matcher {
   // Whether every value but perhaps the empty one fits.
   bool FitsAnyText() const;
 
+  bool operator==(const Matcher& other) const {
+    return name_ == other.name_ && type_ == other.type_ && value_ == other.value_;
+  }
+
  private:
   struct Pattern;
 
@@ -49,5 +55,8 @@ class Matcher {
 
 // Names the series that satisfy all of its matchers. With none, it names every series.
 using Selector = std::vector<Matcher>;
+
+// Whether `selector` names the series with these stored labels.
+bool Satisfies(const Selector& selector, const Metric& metric, Tags tags);
 
 }  // namespace varve::engine

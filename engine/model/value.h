@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "engine/base/time.h"
+#include "engine/model/bucket.h"
 
 namespace varve::engine {
 
@@ -48,6 +49,8 @@ struct TypedSamples {
   std::span<const ValueType> types;
   std::span<const Word> words;
   std::string_view text_pool;
+  // What tiers hold of the series, in rising time. Samples may lie among them, and inside them.
+  std::span<const Bucket> buckets;
 
   size_t size() const { return times.size(); }
   std::string_view text(size_t index) const { return TextOf(words[index], text_pool); }
@@ -62,6 +65,12 @@ struct NumericSamples {
   uint64_t times_stamp = 0;
   // False if the values are known to hold no NaN, and so no staleness marker.
   bool may_hold_nan = true;
+
+  // In rising time. Each one's first and last sample, or its only one, are among `times` and
+  // `values`, with no other between them. The spans of those that have a width do not overlap.
+  std::span<const Bucket> buckets;
+  // How many late samples are missing here, because a bucket may have counted them already.
+  size_t left_out = 0;
 
   size_t size() const { return times.size(); }
 };

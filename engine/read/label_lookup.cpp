@@ -8,32 +8,53 @@
 namespace varve::engine {
 namespace {
 
-// The distinct, sorted texts that pick(label) gives for the labels in use. Empty ones are left out.
-template <typename Pick>
-Result<std::vector<std::string>> Gather(const Sources& sources, std::span<const Selector> selectors,
-                                        TimeRange range, Pick pick) {
-  std::vector<std::string_view> texts;
-  for (const auto& source : sources) {
-    VARVE_ASSIGN(const Usage usage, FindUsage(*source, selectors, range));
-    const size_t merged = texts.size();
-    const auto add_used = [&](auto items, const std::vector<bool>& used, auto label_of) {
-      for (size_t i = 0; i < items.size(); ++i) {
-        if (!used[i]) continue;
-        const std::string_view text = pick(label_of(items[i]));
-        if (!text.empty() && (texts.size() == merged || texts.back() != text)) {
-          texts.push_back(text);
-        }
-      }
-    };
-    add_used(source->labels(), usage.labels, std::identity());
-    add_used(source->metrics(), usage.metrics, std::mem_fn(&Metric::name));
-
-    const auto fresh = texts.begin() + merged;
-    if (!std::is_sorted(fresh, texts.end())) std::sort(fresh, texts.end());
-    std::inplace_merge(texts.begin(), fresh, texts.end());
-    texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
+// Distinct texts, which come in runs that are mostly sorted. Empty ones are left out.
+class TextSet {
+ public:
+  void Add(std::string_view text) {
+    if (!text.empty() && (texts_.size() == merged_ || texts_.back() != text))
+      texts_.push_back(text);
   }
-  return std::vector<std::string>(texts.begin(), texts.end());
+
+  void EndRun() {
+    const auto fresh = texts_.begin() + merged_;
+    if (!std::is_sorted(fresh, texts_.end())) std::sort(fresh, texts_.end());
+    std::inplace_merge(texts_.begin(), fresh, texts_.end());
+    texts_.erase(std::unique(texts_.begin(), texts_.end()), texts_.end());
+    merged_ = texts_.size();
+  }
+
+  std::vector<std::string> ToStrings() const { return {texts_.begin(), texts_.end()}; }
+
+ private:
+  std::vector<std::string_view> texts_;
+  size_t merged_ = 0;
+};
+
+// The texts that pick(label) gives for the labels in use. Where that is all of a source's, they are
+// sorted, and pick_sorted(labels, texts) takes those of its tags without a look at each.
+template <typename Pick, typename PickSorted>
+Result<std::vector<std::string>> Gather(const Sources& sources, std::span<const Selector> selectors,
+                                        TimeRange range, Pick pick, PickSorted pick_sorted) {
+  TextSet texts;
+  for (const auto& source : sources) {
+    const std::span<const Label> labels = source->labels();
+    const std::span<const StoredMetric> metrics = source->metrics();
+    if (selectors.empty() && source->AllPresentIn(range)) {
+      pick_sorted(labels, texts);
+      for (const Metric& metric : metrics) texts.Add(pick(metric.name));
+    } else {
+      VARVE_ASSIGN(const Usage usage, FindUsage(*source, selectors, range));
+      for (size_t i = 0; i < labels.size(); ++i) {
+        if (usage.labels[i]) texts.Add(pick(labels[i]));
+      }
+      for (size_t i = 0; i < metrics.size(); ++i) {
+        if (usage.metrics[i]) texts.Add(pick(metrics[i].name));
+      }
+    }
+    texts.EndRun();
+  }
+  return texts.ToStrings();
 }
 
 }  // namespace
@@ -41,16 +62,28 @@ Result<std::vector<std::string>> Gather(const Sources& sources, std::span<const 
 Result<std::vector<std::string>> LabelNamesIn(const Sources& sources,
                                               std::span<const Selector> selectors,
                                               TimeRange range) {
-  return Gather(sources, selectors, range, [](const Label& label) { return label.name; });
+  const auto each_name = [](std::span<const Label> labels, TextSet& texts) {
+    for (auto label = labels.begin(); label != labels.end();
+         label = std::ranges::upper_bound(label, labels.end(), label->name, {}, &Label::name)) {
+      texts.Add(label->name);
+    }
+  };
+  return Gather(sources, selectors, range, std::mem_fn(&Label::name), each_name);
 }
 
 Result<std::vector<std::string>> LabelValuesIn(const Sources& sources, std::string_view name,
                                                std::span<const Selector> selectors,
                                                TimeRange range) {
   if (name == kMeasurementLabel) return std::vector<std::string>();
-  return Gather(sources, selectors, range, [name](const Label& label) {
+  const auto value_if_named = [name](const Label& label) {
     return label.name == name ? label.value : std::string_view();
-  });
+  };
+  const auto each_value = [name](std::span<const Label> labels, TextSet& texts) {
+    for (const Label& label : std::ranges::equal_range(labels, name, {}, &Label::name)) {
+      texts.Add(label.value);
+    }
+  };
+  return Gather(sources, selectors, range, value_if_named, each_value);
 }
 
 }  // namespace varve::engine

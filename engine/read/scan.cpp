@@ -10,7 +10,7 @@ namespace {
 // Few enough that a batch's hits stay in the processor's cache.
 constexpr size_t kRowsPerBatch = 1024;
 
-struct Match {
+struct Narrowing {
   std::optional<RowSet> rows;  // Unset while nothing has narrowed them.
   MetricMask metrics;
 
@@ -21,7 +21,7 @@ struct Match {
   }
 };
 
-Status MatchName(const Source& source, const Matcher& matcher, Match& match) {
+Status MatchName(const Source& source, const Matcher& matcher, Narrowing& match) {
   MetricMask wanted(source.metrics().size());
   std::vector<uint32_t> measurements;
   for (const uint32_t metric : source.MetricsNamed(matcher)) {
@@ -40,7 +40,7 @@ Status MatchName(const Source& source, const Matcher& matcher, Match& match) {
 
 // A row without the label has the empty value and is in no posting list. So a matcher that accepts
 // that value works by taking away the rows that it rejects.
-Status MatchTag(const Source& source, const Matcher& matcher, Match& match) {
+Status MatchTag(const Source& source, const Matcher& matcher, Narrowing& match) {
   const bool takes_away = matcher.Matches("");
   if (matcher.name() == kMeasurementLabel) {
     if (!takes_away) match.Narrow(RowSet());
@@ -54,20 +54,6 @@ Status MatchTag(const Source& source, const Matcher& matcher, Match& match) {
   if (!match.rows) match.rows = RowSet::FirstRows(source.row_count());
   match.rows->Subtract(rows);
   return {};
-}
-
-Result<Match> MatchAll(const Source& source, const Selector& selector) {
-  Match match;
-  // Look-ups go before scans of a label's values, which an empty result makes needless.
-  for (const bool look_ups : {true, false}) {
-    for (const Matcher& matcher : selector) {
-      if (match.empty() || look_ups != (matcher.literals() != nullptr)) continue;
-      VARVE_TRY(matcher.name() == kNameLabel ? MatchName(source, matcher, match)
-                                             : MatchTag(source, matcher, match));
-    }
-  }
-  match.Narrow(RowSet::FirstRows(source.row_count()));
-  return match;
 }
 
 void MarkUsed(const Source& source, const Hits& hits, Usage& usage) {
@@ -84,10 +70,24 @@ void MarkUsed(const Source& source, const Hits& hits, Usage& usage) {
 
 }  // namespace
 
+Result<Match> FindMatch(const Source& source, const Selector& selector) {
+  Narrowing match;
+  // Look-ups go before scans of a label's values, which an empty result makes needless.
+  for (const bool look_ups : {true, false}) {
+    for (const Matcher& matcher : selector) {
+      if (match.empty() || look_ups != (matcher.literals() != nullptr)) continue;
+      VARVE_TRY(matcher.name() == kNameLabel ? MatchName(source, matcher, match)
+                                             : MatchTag(source, matcher, match));
+    }
+  }
+  match.Narrow(RowSet::FirstRows(source.row_count()));
+  return Match{*std::move(match.rows), std::move(match.metrics)};
+}
+
 Status Scan(const Source& source, const Selector& selector, std::optional<TimeRange> present_in,
             Hits& hits, const std::function<Status()>& after_batch) {
-  VARVE_ASSIGN(const Match match, MatchAll(source, selector));
-  const Buffer<uint32_t> rows = match.rows->ToArray();
+  VARVE_ASSIGN(const Match match, FindMatch(source, selector));
+  const Buffer<uint32_t> rows = match.rows.ToArray();
   for (std::span<const uint32_t> rest = rows; !rest.empty();) {
     const size_t count = std::min(rest.size(), kRowsPerBatch);
     VARVE_TRY(source.Collect(rest.first(count), match.metrics, present_in, hits));
@@ -95,6 +95,19 @@ Status Scan(const Source& source, const Selector& selector, std::optional<TimeRa
     rest = rest.subspan(count);
   }
   return {};
+}
+
+Result<bool> HasAny(const Source& source, std::span<const Selector> selectors, TimeRange range) {
+  Hits hits;
+  const auto stop_at_first = [&] {
+    return hits.series.empty() ? Status() : Status(StatusCode::kCanceled, "found one");
+  };
+  for (const Selector& selector : selectors) {
+    const Status scanned = Scan(source, selector, range, hits, stop_at_first);
+    if (!hits.series.empty()) return true;
+    VARVE_TRY(scanned);
+  }
+  return false;
 }
 
 Result<Usage> FindUsage(const Source& source, std::span<const Selector> selectors,

@@ -9,10 +9,20 @@
 
 namespace varve::engine {
 
+// The series that satisfy a selector: those of these rows that have these metrics.
+struct Match {
+  RowSet rows;
+  MetricMask metrics;
+};
+Result<Match> FindMatch(const Source& source, const Selector& selector);
+
 // Finds the series of `source` that satisfy `selector`. They are appended to `hits` a batch at a
 // time, and `after_batch` is called after each: it may use and clear them, or fail the scan.
 Status Scan(const Source& source, const Selector& selector, std::optional<TimeRange> present_in,
             Hits& hits, const std::function<Status()>& after_batch);
+
+// Whether a series that satisfies any selector has a sample in `range`.
+Result<bool> HasAny(const Source& source, std::span<const Selector> selectors, TimeRange range);
 
 // Which of a source's labels and metrics belong to certain series.
 struct Usage {

@@ -47,13 +47,15 @@ class SeriesJoin {
       const Series& series = batch.series[i];
       const Part& part = batch.parts[i];
       const uint32_t owner = OwnerOf(series.metric->name.fingerprint + series.tags.fingerprint());
+      const uint32_t rank = part.source * 2 + (part.holds_buckets ? 1 : 0);
       if (owner == found_.series.size()) {
         found_.series.push_back(series);
-        last_source_.push_back(part.source);
+        last_rank_.push_back(rank);
         pin = true;
-      } else if (std::exchange(last_source_[owner], part.source) == part.source) {
+      } else if (rank <= last_rank_[owner]) {
         continue;  // Two selectors name it.
       }
+      last_rank_[owner] = rank;
       found_.series[owner].may_hold_text |= series.may_hold_text;
       parts_.push_back(part);
       owners_.push_back(owner);
@@ -86,14 +88,15 @@ class SeriesJoin {
   Hits& found_;
   absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> index_;
   Buffer<Fingerprint> identities_;
-  Buffer<uint32_t> last_source_;
+  Buffer<uint32_t> last_rank_;  // Of the newest part of each series.
   uint32_t expected_ = 0;
   Buffer<Part> parts_;
   Buffer<uint32_t> owners_;
 };
 
 Status StoredSelection::Find(std::span<const Selector> selectors, const SelectOptions& options) {
-  const bool single_scan = sources_.size() * selectors.size() == 1;
+  const bool single_scan =
+      sources_.size() * selectors.size() == 1 && sources_[0]->bucket_unit_ns() == 0;
   const auto present_in = options.only_present ? std::optional(options.range) : std::nullopt;
   SeriesJoin join(found_);
   Hits batch;
@@ -126,7 +129,11 @@ class StoredSeriesReader final : public SeriesReader {
       : selection_(selection), stitcher_(selection.sources(), max_samples) {}
 
   Result<NumericSamples> ReadNumbers(size_t series, TimeRange range) override {
-    return stitcher_.ReadNumbers(selection_.PartsOf(series), range);
+    return stitcher_.ReadNumbers(selection_.PartsOf(series), range, nullptr);
+  }
+  Result<NumericSamples> SkimNumbers(size_t series, TimeRange range,
+                                     const WindowGrid& windows) override {
+    return stitcher_.ReadNumbers(selection_.PartsOf(series), range, &windows);
   }
   Result<TypedSamples> ReadTyped(size_t series, TimeRange range) override {
     return stitcher_.ReadTyped(selection_.PartsOf(series), range);

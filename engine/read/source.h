@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compression/buffer.h"
+#include "engine/base/time_ranges.h"
 #include "engine/index/row_set.h"
 #include "engine/snapshot.h"
 
@@ -33,15 +34,18 @@ inline const StoredMetric& MetricOf(const Series& series) {
   return static_cast<const StoredMetric&>(*series.metric);
 }
 
-// Where one source keeps one series' samples. Only that source can interpret it.
+// Where one source keeps one series' samples, or its buckets. Only that source can interpret it.
 struct Part {
   uint64_t times;
   uint64_t values;
   uint32_t size;  // Grows with the work of reading it.
-  uint32_t source;
+  uint32_t source : 31;
+  bool holds_buckets : 1;
+  const TimeRanges* kept;  // The times that were not erased. Null for all.
 };
 
-// Series that a source found. Those of one row are adjacent, and their tags share an address.
+// Series that a source found. Those of one row are adjacent, and their tags share an address. One
+// that has both samples and buckets comes twice, in that order.
 struct Hits {
   std::vector<Series> series;
   Buffer<Part> parts;                             // One for each series.
@@ -57,7 +61,9 @@ struct Hits {
 // Whether each metric of a source is wanted. Empty wants them all.
 using MetricMask = std::vector<bool>;
 
-// Reads the parts of one source, for one thread.
+class Interleaving;
+
+// Reads the parts of one source, erased times included. For one thread.
 class PartReader {
  public:
   struct Times {
@@ -76,6 +82,18 @@ class PartReader {
   // no value is NaN. The second appends strings to `text_pool`.
   virtual Result<bool> ReadNumbers(double* values) = 0;
   virtual Status ReadTyped(ValueType* types, Word* words, Bytes& text_pool) = 0;
+  // In their place, for a part that holds buckets. Its times are those of their last samples.
+  virtual Status ReadBuckets(Bucket* buckets) = 0;
+
+  // These two end what the last Seek began. The first gives the part's first and last time in
+  // `range`.
+  virtual Result<TimeRange> ExtentIn(const Part& part, TimeRange range) = 0;
+  // As Lane::Skim, for one part.
+  virtual Result<bool> Skim(const Part& part, TimeRange range, const WindowGrid& windows,
+                            size_t max_samples, Interleaving& out) = 0;
+
+  // Whether parts with equal `times` have equal times.
+  virtual bool SharesTimes() const = 0;
 };
 
 // Immutable and thread-safe. Rows, labels and metrics are named by their index.
@@ -88,7 +106,10 @@ class Source {
   virtual std::span<const Label> labels() const = 0;
   virtual std::span<const StoredMetric> metrics() const = 0;
 
-  // True only if each label and metric has a sample in `range`.
+  // A common multiple of the widths of its buckets, or 0 if it has none.
+  virtual int64_t bucket_unit_ns() const = 0;
+
+  // True only if each label and metric has a sample in `range`, and the labels are sorted by name.
   virtual bool AllPresentIn(TimeRange range) const = 0;
   virtual double EstimateSamplesPerSeries(TimeRange range) const = 0;
 

@@ -2,139 +2,137 @@
 
 #include <algorithm>
 
-#include "compression/block.h"
-
 namespace varve::engine {
+namespace {
+
+// Indexes [begin, end) of samples.
+struct Run {
+  size_t begin;
+  size_t end;
+};
+
+// Searches from `from` on, and is quick when the range holds none.
+Run RunIn(std::span<const Timestamp> times, size_t from, TimeRange range) {
+  if (from == times.size() || times[from] > range.last) return {from, from};
+  const auto begin = std::lower_bound(times.begin() + from, times.end(), range.first);
+  const auto end = std::upper_bound(begin, times.end(), range.last);
+  return {static_cast<size_t>(begin - times.begin()), static_cast<size_t>(end - times.begin())};
+}
+
+}  // namespace
 
 Stitcher::Stitcher(const Sources& sources, size_t max_samples)
-    : sources_(sources),
-      max_samples_(std::min<size_t>(max_samples, UINT32_MAX)),
-      readers_(sources.size()) {}
-
-Result<NumericSamples> Stitcher::ReadNumbers(std::span<const Part> parts, TimeRange range) {
-  VARVE_TRY(Seek(parts, range));
-  if (times_.empty()) return NumericSamples{.times_stamp = times_stamp_, .may_hold_nan = false};
-  numbers_.resize(decoded_count_);
-  bool may_hold_nan = false;
-  size_t filled = 0;
-  for (const Piece& piece : pieces_) {
-    VARVE_ASSIGN(const bool nan, piece.reader->ReadNumbers(numbers_.data() + filled));
-    may_hold_nan |= nan;
-    filled += piece.found.times.size();
+    : samples_(sources, false, max_samples),
+      buckets_(sources, true, max_samples / (sizeof(Bucket) / (2 * sizeof(Word)))) {
+  for (const auto& source : sources) {
+    bucket_unit_ns_ = CommonMultiple(bucket_unit_ns_, source->bucket_unit_ns());
   }
-  return NumericSamples{times_, Arrange(numbers_, ordered_numbers_), times_stamp_, may_hold_nan};
+}
+
+Result<NumericSamples> Stitcher::ReadNumbers(std::span<const Part> parts, TimeRange range,
+                                             const WindowGrid* windows) {
+  if (bucket_unit_ns_ != 0) VARVE_TRY(FindBuckets(parts, range));
+  if (windows != nullptr) {
+    VARVE_ASSIGN(const bool skimmed, Skim(parts, range, *windows));
+    if (skimmed) return interleaving_.samples(NewStamp());
+  }
+  VARVE_TRY(samples_.Seek(parts, range));
+  VARVE_ASSIGN(NumericSamples samples, samples_.ReadNumbers());
+  samples.times_stamp = times_stamp();
+  if (standing_.empty()) return samples;
+  DropReplaced(samples.times, [&](size_t i) { return IsStaleMarker(samples.values[i]); });
+  return Interleave(samples);
 }
 
 Result<TypedSamples> Stitcher::ReadTyped(std::span<const Part> parts, TimeRange range) {
-  VARVE_TRY(Seek(parts, range));
-  if (times_.empty()) return TypedSamples{};
-  types_.resize(decoded_count_);
-  words_.resize(decoded_count_);
-  text_pool_.clear();
-  size_t filled = 0;
-  for (const Piece& piece : pieces_) {
-    VARVE_TRY(piece.reader->ReadTyped(types_.data() + filled, words_.data() + filled, text_pool_));
-    filled += piece.found.times.size();
-    // Text counts against the limit as the samples that would fill the same memory, for as
-    // long as a narrower range would decode less of it.
-    if (text_pool_.size() / (sizeof(Timestamp) + sizeof(Word)) > max_samples_ &&
-        times_.size() > compression::kMaxBlockValues) {
-      return TooManySamples();
-    }
+  TimeRange widened = range;
+  if (bucket_unit_ns_ != 0) VARVE_TRY(FindBuckets(parts, widened));
+  VARVE_TRY(samples_.Seek(parts, widened));
+  VARVE_ASSIGN(const TypedSamples all, samples_.ReadTyped());
+  if (standing_.empty()) return all;
+
+  DropReplaced(all.times,
+               [&](size_t i) { return IsStaleMarker(AsNumber(all.types[i], all.words[i])); });
+  if (!standing_.empty() && standing_.front().last_time < range.first) {
+    standing_ = standing_.subspan(1);
   }
-  return TypedSamples{times_, Arrange(types_, ordered_types_), Arrange(words_, ordered_words_),
-                      text_pool_.view()};
+  if (!standing_.empty() && standing_.back().last_time > range.last) {
+    standing_ = standing_.first(standing_.size() - 1);
+  }
+  if (widened != range) NewStamp();
+  const auto [begin, end] = RunIn(all.times, 0, range);
+  return TypedSamples{all.times.subspan(begin, end - begin), all.types.subspan(begin, end - begin),
+                      all.words.subspan(begin, end - begin), all.text_pool, standing_};
 }
 
-Status Stitcher::Seek(std::span<const Part> parts, TimeRange range) {
-  bool changed = range != range_ || parts.size() != pieces_.size();
-  range_ = range;
-  pieces_.resize(parts.size());
-  decoded_count_ = 0;
-  for (size_t i = 0; i < parts.size(); ++i) {
-    std::unique_ptr<PartReader>& reader = readers_[parts[i].source];
-    if (!reader) reader = sources_[parts[i].source]->NewReader();
-    const Result<PartReader::Times> found =
-        reader->Seek(parts[i], range, max_samples_ - std::min(max_samples_, decoded_count_));
-    if (!found.ok()) {
-      pieces_.clear();
-      return found.status();
-    }
-    changed |= found->changed || pieces_[i].reader != reader.get();
-    pieces_[i] = {reader.get(), *found};
-    decoded_count_ += found->times.size();
+Status Stitcher::FindBuckets(std::span<const Part> parts, TimeRange& range) {
+  VARVE_TRY(buckets_.Seek(parts, WidenToBuckets(range, bucket_unit_ns_)));
+  VARVE_ASSIGN(const std::span<const Bucket> near, buckets_.ReadBuckets());
+  const auto begin = std::ranges::partition_point(
+      near, [&](const Bucket& bucket) { return bucket.span().last < range.first; });
+  const auto end = std::ranges::partition_point(
+      near, [&](const Bucket& bucket) { return bucket.span().first <= range.last; });
+  standing_ = {begin, std::max(begin, end)};
+  if (!standing_.empty()) {
+    range.Include({standing_.front().span().first, standing_.back().span().last});
   }
-  if (changed) ArrangeTimes();
   return {};
 }
 
-void Stitcher::ArrangeTimes() {
-  ++times_stamp_;
-  std::span<const Timestamp> times;
-  bool rising = true;
-  if (pieces_.size() == 1) {
-    times = pieces_[0].found.times;
-    rising = pieces_[0].found.rising;
-  } else {
-    joined_times_.clear();
-    for (const Piece& piece : pieces_) {
-      if (piece.found.times.empty()) continue;
-      rising &= piece.found.rising &&
-                (joined_times_.empty() || joined_times_.back() < piece.found.times.front());
-      joined_times_.Append(piece.found.times);
+template <typename IsMarker>
+void Stitcher::DropReplaced(std::span<const Timestamp> times, IsMarker is_marker) {
+  if (times.empty() || times.front() > standing_.back().span().last) return;
+  not_replaced_.clear();
+  Run run{0, 0};
+  for (const Bucket& bucket : standing_) {
+    run = RunIn(times, run.end, bucket.span());
+    TimeRange covered = TimeRange::Empty();
+    uint64_t count = 0;
+    for (size_t i = run.begin; i < run.end; ++i) {
+      if (is_marker(i)) continue;
+      covered.Include({times[i], times[i]});
+      ++count;
     }
-    times = joined_times_;
+    if (count < bucket.count || !covered.Contains({bucket.first_time, bucket.last_time})) {
+      not_replaced_.push_back(bucket);
+    }
   }
-
-  order_.clear();
-  if (!rising) {
-    FindOrder(times);
-    ordered_times_.resize(order_.size());
-    std::ranges::transform(order_, ordered_times_.begin(), [&](uint32_t i) { return times[i]; });
-    times = ordered_times_;
-  }
-  const auto first = std::ranges::lower_bound(times, range_.first);
-  first_kept_ = first - times.begin();
-  times_ = {first, std::upper_bound(first, times.end(), range_.last)};
+  standing_ = not_replaced_;
 }
 
-// Late samples are usually few. So take those that keep rising as they come, sort only the rest,
-// and merge the two.
-void Stitcher::FindOrder(std::span<const Timestamp> times) {
-  Buffer<uint32_t> on_time;
-  std::vector<std::pair<Timestamp, uint32_t>> late;
-  on_time.reserve(times.size());
-  for (uint32_t i = 0; i < times.size(); ++i) {
-    if (on_time.empty() || times[on_time.back()] < times[i]) {
-      on_time.push_back(i);
-    } else {
-      late.emplace_back(times[i], i);
-    }
-  }
-  if (!std::ranges::is_sorted(late)) std::ranges::stable_sort(late);
-
-  order_.reserve(times.size());
-  const uint32_t* next = on_time.begin();
-  for (const auto& [time, index] : late) {
-    while (next != on_time.end() && times[*next] <= time) order_.push_back(*next++);
-    // A late sample was written after any that is already in place for its time.
-    if (!order_.empty() && times[order_.back()] == time) {
-      order_.back() = index;
-    } else {
-      order_.push_back(index);
-    }
-  }
-  order_.Append({next, std::as_const(on_time).end()});
+// Serves the usual case, in which every sample comes after the tiers.
+Result<bool> Stitcher::Skim(std::span<const Part> parts, TimeRange range,
+                            const WindowGrid& windows) {
+  interleaving_.Clear();
+  for (const Bucket& bucket : standing_) interleaving_.AddBucket(bucket);
+  return samples_.Skim(parts, range, windows, interleaving_);
 }
 
-template <typename T>
-std::span<const T> Stitcher::Arrange(const Buffer<T>& decoded, Buffer<T>& scratch) const {
-  const T* values = decoded.data();
-  if (order_.empty()) return {values + first_kept_, times_.size()};
-  scratch.resize(times_.size());
-  std::ranges::transform(std::span(order_).subspan(first_kept_, times_.size()), scratch.begin(),
-                         [values](uint32_t i) { return values[i]; });
-  return scratch;
+NumericSamples Stitcher::Interleave(const NumericSamples& samples) {
+  interleaving_.Clear();
+  const auto add_samples = [&](size_t begin, size_t end) {
+    if (begin == end) return;
+    std::ranges::copy(samples.values.subspan(begin, end - begin),
+                      interleaving_.AddTimes(samples.times.subspan(begin, end - begin)).begin());
+  };
+  size_t next = 0;
+  size_t left_out = 0;
+  for (const Bucket& bucket : standing_) {
+    const Run inside = RunIn(samples.times, next, {bucket.first_time, bucket.last_time});
+    add_samples(std::exchange(next, inside.end), inside.begin);
+    left_out += inside.end - inside.begin;
+    interleaving_.AddBucket(bucket);
+  }
+  add_samples(next, samples.size());
+  NumericSamples interleaved = interleaving_.samples(NewStamp());
+  interleaved.left_out = left_out;
+  return interleaved;
+}
+
+// Takes two, so that it differs from the stamps of the reads both before and after.
+uint64_t Stitcher::NewStamp() {
+  other_stamps_ += 2;
+  return times_stamp() - 1;
 }
 
 }  // namespace varve::engine

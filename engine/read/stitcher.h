@@ -1,58 +1,44 @@
 #pragma once
 
-#include <memory>
 #include <span>
-#include <vector>
 
-#include "engine/read/source.h"
+#include "engine/read/interleaving.h"
+#include "engine/read/lane.h"
 
 namespace varve::engine {
 
-// Joins the parts of a series into one run of rising times. This is where the rule lives that, of
-// two samples at one time, the one written last wins. For one thread; what a read returns is valid
-// until the next.
+// Joins the samples and the buckets of a series, with no gap and nothing counted twice. This is
+// where the rules live for samples that arrive after their bucket was made: if they cover it again
+// they replace it, and otherwise those between its first and last sample are left out of numbers.
+// For one thread; what a read returns is valid until the next.
 class Stitcher {
  public:
   Stitcher(const Sources& sources, size_t max_samples);
 
-  // `parts` are in the order of their sources, one at most from each.
-  Result<NumericSamples> ReadNumbers(std::span<const Part> parts, TimeRange range);
+  // As in SeriesReader. `parts` are in the order of their sources.
+  Result<NumericSamples> ReadNumbers(std::span<const Part> parts, TimeRange range,
+                                     const WindowGrid* windows);
   Result<TypedSamples> ReadTyped(std::span<const Part> parts, TimeRange range);
 
-  // Changes whenever a read may have given other times than the one before.
-  uint64_t times_stamp() const { return times_stamp_; }
+  // Changes whenever ReadTyped may have given other times than the read before.
+  uint64_t times_stamp() const { return samples_.times_stamp() + other_stamps_; }
 
  private:
-  struct Piece {
-    PartReader* reader;
-    PartReader::Times found;
-  };
+  // Fills `standing_` with the buckets that overlap `range`, and widens it to hold them.
+  Status FindBuckets(std::span<const Part> parts, TimeRange& range);
+  template <typename IsMarker>
+  void DropReplaced(std::span<const Timestamp> times, IsMarker is_marker);
+  Result<bool> Skim(std::span<const Part> parts, TimeRange range, const WindowGrid& windows);
+  NumericSamples Interleave(const NumericSamples& samples);
+  uint64_t NewStamp();
 
-  Status Seek(std::span<const Part> parts, TimeRange range);
-  void ArrangeTimes();
-  void FindOrder(std::span<const Timestamp> times);
-  template <typename T>
-  std::span<const T> Arrange(const Buffer<T>& decoded, Buffer<T>& scratch) const;
-
-  const Sources& sources_;
-  const size_t max_samples_;
-  std::vector<std::unique_ptr<PartReader>> readers_;
-
-  // How the pieces' samples, laid end to end, become the result. Neighbouring series mostly share
-  // their times, so this is worked out again only when those change.
-  std::vector<Piece> pieces_;
-  TimeRange range_;
-  size_t decoded_count_ = 0;
-  Buffer<uint32_t> order_;  // Which to keep, in rising time. Empty if they already rise.
-  size_t first_kept_ = 0;
-  std::span<const Timestamp> times_;
-  uint64_t times_stamp_ = 1;
-
-  Buffer<Timestamp> joined_times_, ordered_times_;
-  Buffer<double> numbers_, ordered_numbers_;
-  Buffer<ValueType> types_, ordered_types_;
-  Buffer<Word> words_, ordered_words_;
-  Bytes text_pool_;
+  int64_t bucket_unit_ns_ = 0;
+  Lane samples_;
+  Lane buckets_;
+  std::span<const Bucket> standing_;
+  Buffer<Bucket> not_replaced_;
+  Interleaving interleaving_;
+  uint64_t other_stamps_ = 0;  // Spent on results that are not the lane's own.
 };
 
 }  // namespace varve::engine

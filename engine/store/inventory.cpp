@@ -14,19 +14,24 @@ constexpr std::chrono::seconds kMaxWaitForRoom{4};
 
 Inventory::Inventory(Chunks chunks, std::vector<ClosedHead> heads, Cache& cache)
     : cache_(cache),
-      chunks_(std::make_shared<const Chunks>(std::move(chunks))),
-      closed_heads_(std::move_iterator(heads.begin()), std::move_iterator(heads.end())) {}
+      closed_heads_(std::move_iterator(heads.begin()), std::move_iterator(heads.end())) {
+  SetChunks(std::move(chunks), 0);
+}
 
 std::shared_ptr<const Snapshot> Inventory::TakeSnapshot() {
   const std::lock_guard lock(mutex_);
-  if (!snapshot_) {
-    std::vector<std::shared_ptr<const HeadView>> heads;
-    heads.reserve(closed_heads_.size() + 1);
-    for (const ClosedHead& head : closed_heads_) heads.push_back(head.view);
-    if (!open_head_.empty()) heads.push_back(open_head_.View());
-    snapshot_ = MakeSnapshot(chunks_, std::move(heads), cache_);
-  }
+  if (!snapshot_) snapshot_ = MakeSnapshot(CurrentStock(), cache_);
   return snapshot_;
+}
+
+Stock Inventory::TakeStock() {
+  const std::lock_guard lock(mutex_);
+  return CurrentStock();
+}
+
+uint64_t Inventory::disk_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return chunk_bytes_ + LogBytes();
 }
 
 void Inventory::Report(Statistics& statistics) const {
@@ -34,29 +39,29 @@ void Inventory::Report(Statistics& statistics) const {
   statistics.head_rows = open_head_.state().active_rows;
   statistics.head_bytes += HeadBytes();
   statistics.time_range = open_head_.state().time_range;
-  statistics.seal.backlog = closed_heads_.size();
-  for (const ClosedHead& head : closed_heads_) {
-    statistics.log_disk_bytes += head.log_bytes;
-    statistics.time_range.Include(head.view->time_range);
-  }
+  statistics.jobs[kSealJob].backlog = closed_heads_.size();
+  for (const ClosedHead& head : closed_heads_) statistics.time_range.Include(head.view->time_range);
+  statistics.log_disk_bytes = LogBytes();
+  statistics.chunk_disk_bytes = chunk_bytes_;
   statistics.chunks = chunks_->size();
-  for (const auto& chunk : *chunks_) {
-    statistics.chunk_disk_bytes += chunk->record().file_bytes;
+  for (const LiveChunk& chunk : *chunks_) {
     statistics.chunk_samples += chunk->summary().samples;
+    statistics.chunk_buckets += chunk->summary().buckets;
     statistics.time_range.Include(chunk->summary().time_range);
   }
 }
 
 void Inventory::Apply(const std::shared_ptr<const TableView>& table,
-                      std::span<const Entries* const> writes) {
+                      std::span<const Entries* const> writes, uint64_t log_bytes) {
   const std::lock_guard lock(mutex_);
   snapshot_.reset();
   for (const Entries* entries : writes) open_head_.Apply(table, *entries);
+  open_head_.set_log_bytes(log_bytes);
 }
 
-void Inventory::CloseHead(uint64_t segment, uint64_t log_bytes) {
+void Inventory::CloseHead(uint64_t segment) {
   const std::lock_guard lock(mutex_);
-  closed_heads_.push_back(open_head_.Close(segment, log_bytes));
+  closed_heads_.push_back(open_head_.Close(segment));
   heads_changed_.notify_all();
 }
 
@@ -85,13 +90,18 @@ bool Inventory::WaitForClosedHead(const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-void Inventory::SetChunks(std::shared_ptr<const Chunks> chunks) {
+void Inventory::SetChunks(Chunks chunks, uint64_t sealed_through) {
   // Dropping the old state may remove files, so it outlives the lock.
+  auto swapped = std::make_shared<const Chunks>(std::move(chunks));
   std::shared_ptr<const Snapshot> old_snapshot;
   const std::lock_guard lock(mutex_);
   old_snapshot.swap(snapshot_);
-  chunks_.swap(chunks);
-  const uint64_t sealed_through = chunks_->back()->summary().segments.last;
+  chunks_.swap(swapped);
+  chunk_bytes_ = 0;
+  for (const LiveChunk& chunk : *chunks_) {
+    chunk_bytes_ += chunk->record().file_bytes;
+    erasures_ += chunk.tombstones().size();
+  }
   while (!closed_heads_.empty() && closed_heads_.front().segment <= sealed_through) {
     closed_heads_.pop_front();
     seal_failure_ = {};
@@ -103,6 +113,19 @@ void Inventory::SetSealFailure(Status failure) {
   const std::lock_guard lock(mutex_);
   seal_failure_ = std::move(failure);
   heads_changed_.notify_all();
+}
+
+Stock Inventory::CurrentStock() {
+  Stock stock{chunks_};
+  for (const ClosedHead& head : closed_heads_) stock.heads.push_back(head.view);
+  if (!open_head_.empty()) stock.heads.push_back(open_head_.View());
+  return stock;
+}
+
+uint64_t Inventory::LogBytes() const {
+  uint64_t bytes = open_head_.state().log_bytes;
+  for (const ClosedHead& head : closed_heads_) bytes += head.view->log_bytes;
+  return bytes;
 }
 
 size_t Inventory::HeadBytes() const {

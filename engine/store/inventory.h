@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -10,7 +11,7 @@
 #include <stop_token>
 
 #include "engine/statistics.h"
-#include "engine/store/stored_snapshot.h"
+#include "engine/store/stock.h"
 
 namespace varve::engine {
 
@@ -21,35 +22,45 @@ class Inventory {
   Inventory(Chunks chunks, std::vector<ClosedHead> heads, Cache& cache);
 
   std::shared_ptr<const Snapshot> TakeSnapshot();
+  Stock TakeStock();
+  // Of the chunks and the log.
+  uint64_t disk_bytes() const;
+  // Rises whenever the chunks change while tombstones lie on them.
+  uint64_t erasures() const { return erasures_; }
   void Report(Statistics& statistics) const;
 
   // For the one thread that is committing writes.
 
-  void Apply(const std::shared_ptr<const TableView>& table, std::span<const Entries* const> writes);
+  void Apply(const std::shared_ptr<const TableView>& table, std::span<const Entries* const> writes,
+             uint64_t log_bytes);
   const Head& open_head() const { return open_head_; }
   // Requires: the open head is not empty.
-  void CloseHead(uint64_t segment, uint64_t log_bytes);
+  void CloseHead(uint64_t segment);
   // Waits until all heads fit in `bytes` or none is closed. Fails if sealing does, or is too slow.
   Status WaitForRoom(size_t bytes);
 
-  // For sealing and merging.
+  // For background work.
 
   std::shared_ptr<const Chunks> chunks() const;
   std::optional<ClosedHead> OldestClosedHead() const;
   // False if stopped first.
   bool WaitForClosedHead(const std::stop_token& stop);
   // Replaces the chunks, and drops the closed heads that they now hold.
-  void SetChunks(std::shared_ptr<const Chunks> chunks);
+  void SetChunks(Chunks chunks, uint64_t sealed_through);
   // Stands until the next seal succeeds.
   void SetSealFailure(Status failure);
 
  private:
+  Stock CurrentStock();
   size_t HeadBytes() const;
+  uint64_t LogBytes() const;
 
   Cache& cache_;
   mutable std::mutex mutex_;
   std::condition_variable_any heads_changed_;
   std::shared_ptr<const Chunks> chunks_;
+  uint64_t chunk_bytes_ = 0;
+  std::atomic<uint64_t> erasures_ = 0;
   std::deque<ClosedHead> closed_heads_;
   Head open_head_;
   Status seal_failure_;

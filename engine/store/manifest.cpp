@@ -1,6 +1,7 @@
 #include "engine/store/manifest.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "engine/base/error.h"
@@ -31,9 +32,17 @@ SmallFile Manifest::FileIn(FileSystem& file_system, const std::string& directory
 Result<Manifest> Manifest::Read(const SmallFile& file) {
   VARVE_ASSIGN(const std::string bytes, file.Read());
   WireReader reader(bytes);
-  Manifest manifest{reader.Varint(), reader.Varint()};
+  Manifest manifest{
+      reader.Varint(), reader.Varint(), {reader.SignedVarint(), reader.SignedVarint()}};
+  Tombstones met;
   while (!reader.empty()) {
-    manifest.chunks.push_back({reader.Varint(), reader.Varint(), ChunkSummary::Read(reader)});
+    Entry& entry = manifest.chunks.emplace_back(
+        Entry{{reader.Varint(), reader.Varint(), ChunkSummary::Read(reader)}});
+    for (size_t left = reader.Count(); left > 0; --left) {
+      const uint64_t number = reader.Varint();
+      if (number >= met.size()) met.push_back(std::make_shared<Tombstone>(Tombstone::Read(reader)));
+      entry.tombstones.push_back(met[std::min(number, met.size() - 1)]);
+    }
   }
   if (!reader.ok()) return Damage(file.path(), FileFormat::kHeaderBytes, "it is malformed");
   return manifest;
@@ -43,10 +52,19 @@ Bytes Manifest::Encode() const {
   Bytes bytes;
   PutVarint(sealed_through, bytes);
   PutVarint(next_chunk, bytes);
-  for (const ChunkRecord& chunk : chunks) {
-    PutVarint(chunk.number, bytes);
-    PutVarint(chunk.file_bytes, bytes);
-    chunk.summary.Put(bytes);
+  PutSignedVarint(clock.time, bytes);
+  PutSignedVarint(clock.distrusted_until, bytes);
+  std::map<const Tombstone*, size_t> numbers;
+  for (const auto& [record, tombstones] : chunks) {
+    PutVarint(record.number, bytes);
+    PutVarint(record.file_bytes, bytes);
+    record.summary.Put(bytes);
+    PutVarint(tombstones.size(), bytes);
+    for (const auto& tombstone : tombstones) {
+      const auto [entry, is_new] = numbers.try_emplace(tombstone.get(), numbers.size());
+      PutVarint(entry->second, bytes);
+      if (is_new) tombstone->Put(bytes);
+    }
   }
   return bytes;
 }
@@ -63,7 +81,7 @@ Result<Manifest> OpenManifest(const SmallFile& file, const NumberedFiles& chunk_
   VARVE_TRY(file.SyncName());
 
   std::set<uint64_t> live;
-  for (const ChunkRecord& chunk : manifest->chunks) live.insert(chunk.number);
+  for (const Manifest::Entry& chunk : manifest->chunks) live.insert(chunk.record.number);
   VARVE_ASSIGN(const std::vector<uint64_t> numbers, chunk_files.List());
   // If a listed chunk is missing, an unlisted one may be the only copy of its samples.
   for (const uint64_t number : live) {

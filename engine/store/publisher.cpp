@@ -1,47 +1,64 @@
 #include "engine/store/publisher.h"
 
 #include <algorithm>
+#include <set>
 
 namespace varve::engine {
 
 Publisher::Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory,
-                     Cache& cache)
+                     Cache& cache, Grace& grace)
     : folder_(folder),
       inventory_(inventory),
       cache_(cache),
+      grace_(grace),
       next_chunk_(manifest.next_chunk),
       sealed_through_(manifest.sealed_through) {}
 
-Status Publisher::Publish(const RewriteOrder& order, ThreadPool& threads) {
-  VARVE_ASSIGN(const ChunkRecord record, Rewrite(order, folder_.chunks, next_chunk_++, threads));
-  return Install(std::make_shared<const Chunk>(folder_.chunks, cache_, record));
+Status Publisher::Publish(const RewriteOrder& order, ThreadPool& threads, const Edit& edit) {
+  VARVE_ASSIGN(const auto record, Rewrite(order, folder_.chunks, next_chunk_++, threads));
+  if (!record) return Publish(edit);
+  return Commit(LiveChunk(std::make_shared<const Chunk>(folder_.chunks, cache_, *record)), edit);
 }
 
-Status Publisher::Install(const std::shared_ptr<const Chunk>& chunk) {
+Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
   const std::lock_guard lock(mutex_);
-  const SegmentRange segments = chunk->summary().segments;
-  Chunks live = {chunk};
-  Chunks replaced = in_doubt_;
   const std::shared_ptr<const Chunks> before = inventory_.chunks();
-  for (const auto& other : *before) {
-    (segments.Contains(other->summary().segments) ? replaced : live).push_back(other);
+  Chunks live = *before;
+  const Result<Manifest> manifest = Prepare(live, fresh, edit);
+  if (!manifest.ok()) {
+    if (fresh) (*fresh)->Retire();
+    return manifest.status();
   }
-  std::ranges::sort(live, {}, [](const auto& each) { return each->summary().segments.first; });
-
-  Manifest manifest{std::max(sealed_through_, segments.last), next_chunk_};
-  for (const auto& each : live) manifest.chunks.push_back(each->record());
-  if (Status prepared = folder_.manifest.Prepare(manifest.Encode().view()); !prepared.ok()) {
-    chunk->Retire();
-    return prepared;
-  }
-  in_doubt_.push_back(chunk);
+  if (fresh) in_doubt_.push_back(*fresh);
   VARVE_TRY(folder_.manifest.Publish());
-  in_doubt_.clear();
 
-  inventory_.SetChunks(std::make_shared<const Chunks>(std::move(live)));
-  for (const auto& each : replaced) each->Retire();
-  while (sealed_through_ < manifest.sealed_through) folder_.log.Discard(++sealed_through_);
+  std::set<const Chunk*> listed;
+  for (const LiveChunk& chunk : live) listed.insert(&*chunk);
+  for (const Chunks* chunks : {before.get(), &std::as_const(in_doubt_)}) {
+    for (const LiveChunk& chunk : *chunks) {
+      if (!listed.contains(&*chunk)) chunk->Retire();
+    }
+  }
+  in_doubt_.clear();
+  inventory_.SetChunks(std::move(live), manifest->sealed_through);
+  while (sealed_through_ < manifest->sealed_through) folder_.log.Discard(++sealed_through_);
   return {};
+}
+
+Result<Manifest> Publisher::Prepare(Chunks& live, std::optional<LiveChunk>& fresh,
+                                    const Edit& edit) {
+  VARVE_TRY(edit(live, fresh));
+  Manifest manifest{sealed_through_, next_chunk_, grace_.Mark()};
+  if (fresh) {
+    manifest.sealed_through = std::max(sealed_through_, (*fresh)->summary().segments.last);
+    live.push_back(*fresh);
+    SortForReading(live);
+  }
+  for (const LiveChunk& chunk : live) {
+    manifest.chunks.push_back({chunk->record(), chunk.tombstones()});
+  }
+  VARVE_TRY(folder_.manifest.Prepare(manifest.Encode().view()));
+  return manifest;
 }
 
 }  // namespace varve::engine

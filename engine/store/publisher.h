@@ -2,30 +2,43 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <mutex>
+#include <optional>
 
 #include "engine/merge/rewrite.h"
+#include "engine/retention/grace.h"
 #include "engine/store/data_folder.h"
 #include "engine/store/inventory.h"
 
 namespace varve::engine {
 
-// Writes new chunks and puts them in the place of what they were made from, first in the manifest
-// and then in the inventory. Thread-safe.
+// Changes the list of chunks, first in the manifest and then in the inventory. Thread-safe.
 class Publisher {
  public:
-  Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory, Cache& cache);
+  // Edits a copy of the list while nothing else can change it. `fresh` is the chunk that was
+  // written, if any, and is added afterwards.
+  using Edit = std::function<Status(Chunks& live, std::optional<LiveChunk>& fresh)>;
 
-  // The chunk replaces every chunk and head within the order's segments, and their files go. After
-  // a failure, all stays as it was.
-  Status Publish(const RewriteOrder& order, ThreadPool& threads);
+  static Status KeepAll(Chunks&, std::optional<LiveChunk>&) { return {}; }
+
+  Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory, Cache& cache,
+            Grace& grace);
+
+  // After a failure of either, or of `edit`, all stays as it was. Otherwise the files of dropped
+  // chunks go, and so do the heads and log segments that a new chunk holds.
+  Status Publish(const RewriteOrder& order, ThreadPool& threads, const Edit& edit);
+  Status Publish(const Edit& edit) { return Commit(std::nullopt, edit); }
 
  private:
-  Status Install(const std::shared_ptr<const Chunk>& chunk);
+  Status Commit(std::optional<LiveChunk> fresh, const Edit& edit);
+  // Edits `live`, and writes the next manifest beside the present one.
+  Result<Manifest> Prepare(Chunks& live, std::optional<LiveChunk>& fresh, const Edit& edit);
 
   const DataFolder& folder_;
   Inventory& inventory_;
   Cache& cache_;
+  Grace& grace_;
   std::atomic<uint64_t> next_chunk_;
 
   std::mutex mutex_;  // Guards the rest, and the manifest.

@@ -121,7 +121,7 @@ Result<std::optional<ClashCourt::Owner>> ClashCourt::Hearing::FindOwner(Fingerpr
   }
   const Tags tags = table_->TagsOf(claimant.row);
   VARVE_ASSIGN(const Selector selector, SelectorOf(table_->metrics[claimant.metric], tags));
-  VARVE_ASSIGN(const auto selection, stored_.Select({&selector, 1}, {}));
+  VARVE_ASSIGN(const auto selection, stored_.Select({&selector, 1}, {.only_present = true}));
   for (const Series& found : selection->series()) {
     if (found.tags.size() != tags.size()) continue;
     return court_.stored_owners_[series] = Intern(MetricOf(found), claimant.row);
@@ -138,7 +138,8 @@ ClashCourt::Owner ClashCourt::Hearing::Intern(const StoredMetric& metric, uint32
   });
 }
 
-Status ClashCourt::Settle(const Snapshot& stored, ResolvedBatch& batch) {
+Status ClashCourt::Settle(const Snapshot& stored, uint64_t erasures, ResolvedBatch& batch) {
+  if (std::exchange(erasures_, erasures) != erasures) stored_owners_.clear();
   return Hearing(*this, stored, batch).Run();
 }
 

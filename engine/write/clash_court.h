@@ -19,8 +19,9 @@ class ClashCourt {
   ClashCourt(Catalog& catalog, const Spellings& spellings)
       : catalog_(catalog), spellings_(spellings) {}
 
-  // `stored` holds every write that comes before this one.
-  Status Settle(const Snapshot& stored, ResolvedBatch& batch);
+  // `stored` holds every write that comes before this one. `erasures` rises with each tombstone,
+  // after which a series may be gone and its name free.
+  Status Settle(const Snapshot& stored, uint64_t erasures, ResolvedBatch& batch);
 
  private:
   // Where a series' samples go.
@@ -37,6 +38,7 @@ class ClashCourt {
   Catalog& catalog_;
   const Spellings& spellings_;
   Owners stored_owners_;
+  uint64_t erasures_ = 0;  // As it stood when those were found.
 };
 
 }  // namespace varve::engine

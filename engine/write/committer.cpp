@@ -37,9 +37,10 @@ void PendingWrite::Pack() {
 
 Committer::Committer(const NumberedFiles& log_files, LogPosition position,
                      std::shared_ptr<Catalog> catalog, Spellings spellings, Inventory& inventory,
-                     HeadLimits limits)
+                     Grace& grace, HeadLimits limits)
     : log_files_(log_files),
       inventory_(inventory),
+      grace_(grace),
       limits_(limits),
       catalog_(std::move(catalog)),
       position_(position),
@@ -73,11 +74,12 @@ void Committer::Report(Statistics& statistics) const {
   statistics.samples_written = samples_written_;
   statistics.log_bytes_written = log_bytes_written_;
   statistics.log_sync = sync_latency_.Read();
-  statistics.log_disk_bytes += segment_bytes_;
+
   statistics.head_bytes += catalog()->memory_bytes();
 }
 
 Status Committer::MakeRoom() {
+  VARVE_TRY(CheckQuota());
   const size_t rows = catalog_->View()->row_count();
   const size_t full_bytes =
       std::min(limits_.head_bytes + rows * kHeadBytesPerRow, limits_.max_head_bytes);
@@ -91,13 +93,26 @@ Status Committer::MakeRoom() {
   return inventory_.WaitForRoom(full_bytes + full_bytes / 2);
 }
 
+Status Committer::CheckQuota() {
+  const uint64_t quota = grace_.retention()->max_disk_bytes;
+  const uint64_t used = inventory_.disk_bytes();
+  // Samples shrink when they are sealed, so the log must not be what fills the quota.
+  const uint64_t log_bytes = inventory_.open_head().state().log_bytes;
+  if (used >= quota || log_bytes >= quota / 8) EndSegment();
+  if (used < quota) return {};
+  return Error(StatusCode::kUnavailable,
+               "the data takes {} bytes, and max_disk is {}: raise it, delete series or shorten "
+               "retention",
+               used, quota);
+}
+
 void Committer::EndSegment() {
   if (!inventory_.open_head().empty()) {
-    inventory_.CloseHead(position_.segment, segment_->synced_bytes());
+    inventory_.CloseHead(position_.segment);
     position_ = {position_.segment + 1, segment_->synced_bytes()};
   }
   segment_.reset();
-  segment_bytes_ = 0;
+
   definitions_ = {};
 }
 
@@ -116,7 +131,8 @@ Status Committer::Stage(PendingWrite& write) {
       table->metrics.span().subspan(std::exchange(metrics_spelled_, table->metrics.size())));
   if (spellings_.AnyContested(*table, write.resolved.entries)) {
     Flush();
-    VARVE_TRY(court_->Settle(*inventory_.TakeSnapshot(), write.resolved));
+    const uint64_t erasures = inventory_.erasures();
+    VARVE_TRY(court_->Settle(*inventory_.TakeSnapshot(), erasures, write.resolved));
     write.Pack();
     table = catalog_->View();
   }
@@ -151,10 +167,10 @@ void Committer::Flush() {
   for (const PendingWrite* write : writes) {
     entries.push_back(&write->resolved.entries);
     samples_written_ += entries.back()->words.size();
+    grace_.NoteWrite(entries.back()->times);
   }
-  inventory_.Apply(catalog_->View(), entries);
-  log_bytes_written_ +=
-      segment_->synced_bytes() - segment_bytes_.exchange(segment_->synced_bytes());
+  log_bytes_written_ += segment_->synced_bytes() - inventory_.open_head().state().log_bytes;
+  inventory_.Apply(catalog_->View(), entries, segment_->synced_bytes());
 }
 
 }  // namespace varve::engine

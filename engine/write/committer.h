@@ -12,6 +12,8 @@
 #include "engine/log/record.h"
 #include "engine/log/recovery.h"
 #include "engine/log/segment.h"
+#include "engine/retention/grace.h"
+
 #include "engine/store/inventory.h"
 #include "engine/write/clash_court.h"
 
@@ -46,7 +48,7 @@ class Committer {
  public:
   // `spellings` has those of the chunks.
   Committer(const NumberedFiles& log_files, LogPosition position, std::shared_ptr<Catalog> catalog,
-            Spellings spellings, Inventory& inventory, HeadLimits limits);
+            Spellings spellings, Inventory& inventory, Grace& grace, HeadLimits limits);
   ~Committer();
 
   std::shared_ptr<Catalog> catalog() const;
@@ -61,6 +63,7 @@ class Committer {
 
  private:
   Status MakeRoom();
+  Status CheckQuota();
   void EndSegment();
   void RenewCatalog();
   Status Stage(PendingWrite& write);
@@ -69,6 +72,7 @@ class Committer {
 
   const NumberedFiles& log_files_;
   Inventory& inventory_;
+  Grace& grace_;
   const HeadLimits limits_;
 
   mutable std::mutex
@@ -86,7 +90,7 @@ class Committer {
 
   std::atomic<uint64_t> samples_written_ = 0;
   std::atomic<uint64_t> log_bytes_written_ = 0;
-  std::atomic<uint64_t> segment_bytes_ = 0;
+
   LatencyHistogram sync_latency_;
 };
 

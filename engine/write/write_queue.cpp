@@ -9,6 +9,10 @@ Result<WriteOutcome> WriteQueue::Write(const WriteBatch& batch, KeyDecoder& keys
   write.Prepare(committer_.catalog());
   CommitInTurn(write);
   VARVE_TRY(write.status);
+  if (!write.packed.empty()) {
+    overdue_.NoteWrite(grace_.retention()->policies, *write.catalog->View(),
+                       write.resolved.entries);
+  }
   return write.resolved.Outcome(batch, on_refusal);
 }
 

@@ -157,7 +157,7 @@ TEST_CASE("writers, readers, seals and merges run together") {
       while (!stop.stop_requested()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(50));
         CHECK(database->Compact().ok());
-        CHECK(database->GetStatistics().seal.failures == 0);
+        CHECK(database->GetStatistics().jobs[kSealJob].failures == 0);
       }
     });
     for (int turn = 0; acknowledged[0] < kRequests; ++turn) check(turn % kWriters);

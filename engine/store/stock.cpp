@@ -1,6 +1,5 @@
-#include "engine/store/stored_snapshot.h"
+#include "engine/store/stock.h"
 
-#include "engine/chunk/chunk_source.h"
 #include "engine/head/head_source.h"
 #include "engine/read/label_lookup.h"
 #include "engine/read/selection.h"
@@ -10,9 +9,7 @@ namespace {
 
 class StoredSnapshot final : public Snapshot {
  public:
-  StoredSnapshot(std::shared_ptr<const Chunks> chunks,
-                 std::vector<std::shared_ptr<const HeadView>> heads, Cache& cache)
-      : chunks_(std::move(chunks)), heads_(std::move(heads)), cache_(cache) {}
+  StoredSnapshot(Stock stock, Cache& cache) : stock_(std::move(stock)), cache_(cache) {}
 
   Result<std::unique_ptr<Selection>> Select(std::span<const Selector> selectors,
                                             const SelectOptions& options) const override {
@@ -34,29 +31,33 @@ class StoredSnapshot final : public Snapshot {
   }
 
  private:
-  Result<Sources> SourcesIn(TimeRange range) const {
-    Sources sources;
-    for (const auto& chunk : *chunks_) {
-      if (!chunk->summary().time_range.Overlaps(range)) continue;
-      VARVE_ASSIGN(sources.emplace_back(), OpenSource(chunk, cache_));
+  Result<Sources> SourcesIn(const TimeRange asked) const {
+    // A bucket is read whole, with any samples that came late for it.
+    TimeRange range = asked;
+    for (const LiveChunk& chunk : *stock_.chunks) {
+      const ChunkSummary& summary = chunk->summary();
+      if (summary.buckets == 0 || !summary.time_range.Overlaps(asked)) continue;
+      range.Include(WidenToBuckets(asked, summary.bucket_unit_ns).Within(summary.time_range));
     }
-    for (const auto& head : heads_) {
+    Sources sources;
+    for (const LiveChunk& chunk : *stock_.chunks) {
+      if (!chunk->summary().time_range.Overlaps(range)) continue;
+      VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache_));
+    }
+    for (const auto& head : stock_.heads) {
       if (head->time_range.Overlaps(range)) sources.push_back(OpenSource(head));
     }
     return sources;
   }
 
-  const std::shared_ptr<const Chunks> chunks_;
-  const std::vector<std::shared_ptr<const HeadView>> heads_;
+  const Stock stock_;
   Cache& cache_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Snapshot> MakeSnapshot(std::shared_ptr<const Chunks> chunks,
-                                             std::vector<std::shared_ptr<const HeadView>> heads,
-                                             Cache& cache) {
-  return std::make_shared<const StoredSnapshot>(std::move(chunks), std::move(heads), cache);
+std::shared_ptr<const Snapshot> MakeSnapshot(Stock stock, Cache& cache) {
+  return std::make_shared<const StoredSnapshot>(std::move(stock), cache);
 }
 
 }  // namespace varve::engine

@@ -1,0 +1,64 @@
+#include "engine/erase/tombstone.h"
+
+#include "engine/base/time_ranges.h"
+
+namespace varve::engine {
+namespace {
+
+void PutSelectors(const std::vector<Selector>& selectors, Bytes& out) {
+  PutVarint(selectors.size(), out);
+  for (const Selector& selector : selectors) {
+    PutVarint(selector.size(), out);
+    for (const Matcher& matcher : selector) {
+      PutFixed(matcher.type(), out);
+      PutText(matcher.name(), out);
+      PutText(matcher.value(), out);
+    }
+  }
+}
+
+std::vector<Selector> ReadSelectors(WireReader& reader) {
+  std::vector<Selector> selectors(reader.Count());
+  for (Selector& selector : selectors) {
+    for (size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
+      const auto type = reader.Fixed<MatchType>();
+      std::string name(reader.Text());
+      Result<Matcher> matcher = Matcher::Make(std::move(name), type, std::string(reader.Text()));
+      if (type > MatchType::kNotRegex || !matcher.ok()) {
+        reader.Fail();
+      } else {
+        selector.push_back(*std::move(matcher));
+      }
+    }
+  }
+  return selectors;
+}
+
+}  // namespace
+
+void Tombstone::Put(Bytes& out) const {
+  PutSelectors(selectors, out);
+  PutSelectors(exceptions, out);
+  PutSignedVarint(range.first, out);
+  PutSignedVarint(range.last, out);
+}
+
+Tombstone Tombstone::Read(WireReader& reader) {
+  return {
+      ReadSelectors(reader), ReadSelectors(reader), {reader.SignedVarint(), reader.SignedVarint()}};
+}
+
+Tombstones Complement(const Tombstone& tombstone) {
+  const std::vector<Selector> all_series = {Selector()};
+  Tombstones others;
+  const auto add = [&](Tombstone other) {
+    others.push_back(std::make_shared<const Tombstone>(std::move(other)));
+  };
+  add({all_series, tombstone.selectors, TimeRange()});
+  add({tombstone.exceptions, {}, TimeRange()});
+  const TimeRanges other_times = TimeRanges::AllBut({tombstone.range});
+  for (const TimeRange& range : other_times.Overlapping({})) add({all_series, {}, range});
+  return others;
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,201 @@
+#include "engine/retention/ager.h"
+
+#include <algorithm>
+
+#include "engine/retention/survey.h"
+
+namespace varve::engine {
+namespace {
+
+// Scattered late writes cut what is due into pieces. The short ones can wait until they join up.
+constexpr size_t kMaxRangesPerStage = 16;
+
+WideTime LengthOf(TimeRange range) { return WideTime{range.last} - range.first + 1; }
+
+JobKind JobOf(const Stage& stage) { return stage.expires() ? kExpireJob : kDownsampleJob; }
+
+// Goes by the chunks' summaries, as if their samples were spread evenly.
+bool FitsOneStep(const Chunks& chunks, TimeRange window, const MergeLimits& limits) {
+  double file_bytes = 0;
+  double series_bytes = 0;
+  for (const LiveChunk& chunk : chunks) {
+    if (!chunk->summary().time_range.Overlaps(window)) continue;
+    const double share = ShareCovered(chunk->summary().time_range, window);
+    file_bytes += share * chunk->record().file_bytes;
+    series_bytes += share * chunk->summary().heaviest_series_bytes;
+  }
+  return file_bytes <= limits.file_bytes && series_bytes <= limits.series_bytes;
+}
+
+}  // namespace
+
+Ager::Ager(Inventory& inventory, Publisher& publisher, Sealer& sealer, Grace& grace,
+           ThreadPool& threads, MergeLimits limits)
+    : inventory_(inventory),
+      publisher_(publisher),
+      sealer_(sealer),
+      grace_(grace),
+      threads_(threads),
+      limits_(limits) {}
+
+void Ager::Begin(std::optional<uint64_t> forced_through) {
+  for (const Task& unfinished : std::exchange(tasks_, {})) {
+    listed_through_.erase({unfinished.policy, unfinished.stage.tier_ns});
+  }
+  const uint64_t policy_changes = std::exchange(reading_, grace_.Read()).policy_changes;
+  if (forced_through || policy_changes != reading_.policy_changes) listed_through_.clear();
+  if (const std::optional<Timestamp> freed = grace_.ForgetOldWrites()) {
+    std::erase_if(listed_through_, [&](const auto& stage) { return stage.second >= *freed; });
+  }
+
+  const std::vector<Policy>& policies = reading_.retention->policies;
+  const bool held = !forced_through && reading_.held_until > reading_.now;
+  settled_write_ = forced_through.value_or(0);
+  const TimeRanges untouched = grace_.UntouchedSince(settled_write_);
+  for (size_t policy = 0; !held && policy < policies.size(); ++policy) {
+    Timestamp zone_start = kMinTimestamp;
+    for (const Stage& stage : StagesOf(policies[policy])) {
+      const Timestamp due = stage.Due(reading_.now).last;
+      if (due < zone_start || due == kMinTimestamp) continue;
+      const auto listed = listed_through_.try_emplace({policy, stage.tier_ns}, kMinTimestamp).first;
+      if (std::exchange(listed->second, due) != due) {
+        AddTasks(policy, stage, {zone_start, due}, untouched);
+      }
+      zone_start = due + 1;
+    }
+  }
+  CountTasks();
+}
+
+std::optional<JobKind> Ager::NextJob() const {
+  return tasks_.empty() ? std::nullopt : std::optional(JobOf(tasks_.front().stage));
+}
+
+Result<bool> Ager::Step(const Canceled& canceled) {
+  Task& task = tasks_.front();
+  Cache cache(limits_.index_bytes / 4);
+  Result<bool> changed =
+      task.stage.expires() ? Expire(task, cache) : Downsample(task, cache, canceled);
+  if (!changed.ok()) listed_through_.erase({task.policy, task.stage.tier_ns});
+  if (!changed.ok() || task.range.empty()) tasks_.pop_front();
+  CountTasks();
+  return changed;
+}
+
+void Ager::ReportBacklog(Statistics& statistics) const {
+  for (const JobKind job : {kDownsampleJob, kExpireJob})
+    statistics.jobs[job].backlog = backlog_[job];
+}
+
+void Ager::AddTasks(size_t policy, const Stage& stage, TimeRange zone,
+                    const TimeRanges& untouched) {
+  const std::vector<Tier>& tiers = reading_.retention->policies[policy].tiers;
+  const int64_t width = !stage.expires() ? stage.tier_ns
+                        : tiers.empty()  ? 1
+                                         : tiers.back().every_ns;
+  std::vector<TimeRange> ranges;
+  for (const TimeRange& range : untouched.Overlapping(zone)) {
+    ranges.push_back(NarrowToBuckets(range.Within(zone), width));
+  }
+  std::erase_if(ranges, std::mem_fn(&TimeRange::empty));
+  std::ranges::sort(ranges, std::greater(), LengthOf);
+  ranges.resize(std::min(ranges.size(), kMaxRangesPerStage));
+  std::ranges::sort(ranges, {}, &TimeRange::first);
+  for (const TimeRange& range : ranges) tasks_.push_back({policy, stage, range});
+}
+
+void Ager::CountTasks() {
+  for (const JobKind job : {kDownsampleJob, kExpireJob}) {
+    backlog_[job] =
+        std::ranges::count(tasks_, job, [](const Task& task) { return JobOf(task.stage); });
+  }
+}
+
+Result<bool> Ager::Expire(Task& task, Cache& cache) {
+  const Tombstone scope = Scope(task, std::exchange(task.range, TimeRange::Empty()));
+  passed_ = scope.range.last;
+  VARVE_TRY(sealer_.SealIfAny(scope.selectors, scope.range));
+  VARVE_ASSIGN(const Chunks inputs, ChunksWithAny(*inventory_.chunks(), scope, cache));
+  if (inputs.empty()) return false;
+  VARVE_TRY(publisher_.Publish(BuryIfUnchanged(scope, inputs)));
+  return true;
+}
+
+Result<bool> Ager::Downsample(Task& task, Cache& cache, const Canceled& canceled) {
+  const TimeRange whole = task.range;
+  VARVE_ASSIGN(const TimeRange window, NextWindow(task, cache));
+  if (window.empty()) return false;
+  const Tombstone scope = Scope(task, window);
+  VARVE_TRY(sealer_.SealIfAny(scope.selectors, window));
+  VARVE_ASSIGN(const Chunks inputs, ChunksWithAny(*inventory_.chunks(), scope, cache));
+
+  const bool can_shrink = std::min(LengthOf(window), task.max_length_ns) > task.stage.tier_ns;
+  RewriteOrder order{.effort = compression::Effort::kBest,
+                     .tier_ns = task.stage.tier_ns,
+                     .downsample = true,
+                     .max_samples = can_shrink ? limits_.series_bytes / sizeof(Word) : SIZE_MAX,
+                     .canceled = canceled};
+  for (const LiveChunk& input : inputs) {
+    VARVE_ASSIGN(order.sources.emplace_back(), input.With(Complement(scope)).Open(cache));
+  }
+  const Status published = publisher_.Publish(order, threads_, BuryIfUnchanged(scope, inputs));
+  if (published.code() == StatusCode::kLimit) {
+    task.range = whole;
+    task.max_length_ns = std::min(LengthOf(window), task.max_length_ns) / 2;
+    return false;
+  }
+  VARVE_TRY(published);
+  passed_ = window.last;
+  return true;
+}
+
+Result<TimeRange> Ager::NextWindow(Task& task, Cache& cache) {
+  const int64_t width = task.stage.tier_ns;
+  const TimeRange rest = std::exchange(task.range, TimeRange::Empty());
+  VARVE_TRY(sealer_.SealIfAny(Scope(task, rest).selectors, rest));
+  const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
+  Chunks finer;
+  TimeRange window = TimeRange::Empty();
+  for (const LiveChunk& chunk : *chunks) {
+    const ChunkSummary& summary = chunk->summary();
+    if (summary.tier_ns >= width || !summary.time_range.Overlaps(rest)) continue;
+    finer.push_back(chunk);
+    window.Include(summary.time_range.Within(rest));
+  }
+  if (window.empty()) return window;
+
+  for (window = WidenToBuckets(window, width); LengthOf(window) > width;) {
+    if (LengthOf(window) <= task.max_length_ns && FitsOneStep(*chunks, window, limits_)) break;
+    const Timestamp middle = Saturate(window.first + LengthOf(window) / 2);
+    window.last = std::max(FloorTo(middle, width), CeilTo(window.first, width));
+  }
+  task.range = {window.last + 1, rest.last};
+  VARVE_ASSIGN(window, ExtentOf(finer, Scope(task, window), cache));
+
+  // An earlier policy may have left wider buckets here, which must be taken whole.
+  VARVE_ASSIGN(const int64_t unit, BucketUnitAround(*chunks, Scope(task, window), cache));
+  window = WidenToBuckets(window, CommonMultiple(unit, width));
+  window.last = std::min(window.last, FloorTo(rest.last, CommonMultiple(unit, width)));
+  return window;
+}
+
+Tombstone Ager::Scope(const Task& task, TimeRange range) const {
+  return ScopeOf(reading_.retention->policies, task.policy, range);
+}
+
+Publisher::Edit Ager::BuryIfUnchanged(const Tombstone& scope, const Chunks& inputs) {
+  return [&, this](Chunks& live, std::optional<LiveChunk>&) -> Status {
+    const auto is_live = [&](const LiveChunk& input) {
+      return std::ranges::count(live, input) > 0;
+    };
+    if (!std::ranges::all_of(inputs, is_live) ||
+        !grace_.UntouchedSince(settled_write_).Contains(scope.range) ||
+        grace_.Read().policy_changes != reading_.policy_changes) {
+      return {StatusCode::kCanceled, "a write, a delete or a new policy came first"};
+    }
+    Bury(scope, inputs, live);
+    return {};
+  };
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,68 @@
+#include "engine/retention/survey.h"
+
+#include <algorithm>
+
+#include "engine/read/extent_finder.h"
+#include "engine/read/scan.h"
+
+namespace varve::engine {
+namespace {
+
+Result<TimeRange> ExtentInChunk(const LiveChunk& chunk, const Tombstone& scope, Cache& cache) {
+  TimeRange extent = TimeRange::Empty();
+  if (!chunk->summary().time_range.Overlaps(scope.range)) return extent;
+  VARVE_ASSIGN(const auto source, chunk.Open(cache));
+  ExtentFinder extents(*source);
+  Hits hits;
+  const auto take_hits = [&]() -> Status {
+    for (size_t i = 0; i < hits.series.size(); ++i) {
+      const auto names_it = [&series = hits.series[i]](const Selector& exception) {
+        return Satisfies(exception, *series.metric, series.tags);
+      };
+      if (std::ranges::any_of(scope.exceptions, names_it)) continue;
+      VARVE_ASSIGN(const TimeRange found, extents.ExtentIn(hits.parts[i], scope.range));
+      extent.Include(found);
+    }
+    hits.Clear();
+    return {};
+  };
+  for (const Selector& selector : scope.selectors) {
+    VARVE_TRY(Scan(*source, selector, std::nullopt, hits, take_hits));
+  }
+  return extent;
+}
+
+}  // namespace
+
+Result<TimeRange> ExtentOf(const Chunks& chunks, const Tombstone& scope, Cache& cache) {
+  TimeRange extent = TimeRange::Empty();
+  for (const LiveChunk& chunk : chunks) {
+    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, cache));
+    extent.Include(found);
+  }
+  return extent;
+}
+
+Result<Chunks> ChunksWithAny(const Chunks& chunks, const Tombstone& scope, Cache& cache) {
+  Chunks with_any;
+  for (const LiveChunk& chunk : chunks) {
+    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, cache));
+    if (!found.empty()) with_any.push_back(chunk);
+  }
+  return with_any;
+}
+
+Result<int64_t> BucketUnitAround(const Chunks& chunks, Tombstone scope, Cache& cache) {
+  const TimeRange range = scope.range;
+  int64_t unit = 0;
+  for (const LiveChunk& chunk : chunks) {
+    const int64_t own = chunk->summary().bucket_unit_ns;
+    if (own == 0 || CommonMultiple(unit, own) == unit) continue;
+    scope.range = WidenToBuckets(range, own);
+    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, cache));
+    if (!found.empty()) unit = CommonMultiple(unit, own);
+  }
+  return unit;
+}
+
+}  // namespace varve::engine

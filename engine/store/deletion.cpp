@@ -1,0 +1,91 @@
+#include "engine/store/deletion.h"
+
+#include "engine/base/error.h"
+#include "engine/read/selection.h"
+#include "engine/retention/survey.h"
+
+namespace varve::engine {
+namespace {
+
+// Finds the buckets of some series that have samples on both sides of an edge.
+class CutFinder {
+ public:
+  CutFinder(const Chunks& chunks, std::span<const Selector> selectors, Cache& cache)
+      : chunks_(chunks), selectors_(selectors), cache_(cache) {}
+
+  // The span of those that the edge just after `time` cuts. Empty if it cuts none.
+  Result<TimeRange> CutAfter(Timestamp time) const {
+    TimeRange cut = TimeRange::Empty();
+    for (const LiveChunk& chunk : chunks_) {
+      const ChunkSummary& summary = chunk->summary();
+      if (summary.buckets == 0 || !summary.time_range.Contains(time)) continue;
+      VARVE_ASSIGN(auto source, chunk.Open(cache_));
+      const TimeRange near{time, CeilTo(time, summary.bucket_unit_ns)};
+      VARVE_ASSIGN(const auto selection, SelectFrom({std::move(source)}, selectors_, {near}));
+      const std::unique_ptr<SeriesReader> reader = selection->NewReader(SIZE_MAX);
+      for (size_t i = 0; i < selection->series().size(); ++i) {
+        VARVE_ASSIGN(const TypedSamples samples, reader->ReadTyped(i, near));
+        for (const Bucket& bucket : samples.buckets) {
+          if (bucket.first_time <= time && time < bucket.last_time) cut.Include(bucket.span());
+        }
+      }
+    }
+    return cut;
+  }
+
+  // The nearest edge in one direction that cuts none.
+  Result<Timestamp> ClearEdge(Timestamp time, bool later) const {
+    while (true) {
+      VARVE_ASSIGN(const TimeRange cut, CutAfter(time));
+      if (cut.empty() || (!later && time == kMinTimestamp)) return time;
+      time = later ? cut.last : Saturate(WideTime{cut.first} - 1);
+    }
+  }
+
+ private:
+  const Chunks& chunks_;
+  const std::span<const Selector> selectors_;
+  Cache& cache_;
+};
+
+Result<std::optional<BucketCut>> FindCut(const Chunks& chunks, const Tombstone& tombstone,
+                                         Cache& cache) {
+  const CutFinder finder(chunks, tombstone.selectors, cache);
+  BucketCut cut{0, tombstone.range, tombstone.range};
+  const auto note_width = [&](Timestamp earlier, Timestamp later) {
+    cut.width_ns = std::max(cut.width_ns, Saturate(WideTime{later} - earlier));
+  };
+  if (const Timestamp first = tombstone.range.first; first != kMinTimestamp) {
+    VARVE_ASSIGN(const Timestamp earlier, finder.ClearEdge(first - 1, false));
+    VARVE_ASSIGN(const Timestamp later, finder.ClearEdge(first - 1, true));
+    cut.wider.first = earlier + 1;
+    cut.narrower.first = Saturate(WideTime{later} + 1);
+    note_width(earlier, later);
+  }
+  VARVE_ASSIGN(cut.narrower.last, finder.ClearEdge(tombstone.range.last, false));
+  VARVE_ASSIGN(cut.wider.last, finder.ClearEdge(tombstone.range.last, true));
+  note_width(cut.narrower.last, cut.wider.last);
+  return cut.width_ns == 0 ? std::nullopt : std::optional(cut);
+}
+
+}  // namespace
+
+Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Sealer& sealer,
+                                             Publisher& publisher, Cache& cache) {
+  if (tombstone.range.empty()) return std::nullopt;
+  std::optional<BucketCut> cut;
+  const auto bury = [&](Chunks& live, std::optional<LiveChunk>&) -> Status {
+    VARVE_ASSIGN(cut, FindCut(live, tombstone, cache));
+    if (cut) return {StatusCode::kCanceled, "the range cuts a bucket"};
+    VARVE_ASSIGN(const Chunks targets, ChunksWithAny(live, tombstone, cache));
+    Bury(tombstone, targets, live);
+    return {};
+  };
+  Status status = sealer.SealIfAny(tombstone.selectors, tombstone.range);
+  if (status.ok()) status = publisher.Publish(bury);
+  if (status.ok() || cut) return cut;
+  if (status.code() == StatusCode::kCorruption) return status;
+  return Error(StatusCode::kUnavailable, "the delete was not stored: {}", status.message());
+}
+
+}  // namespace varve::engine

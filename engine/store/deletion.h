@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/database.h"
+#include "engine/store/sealer.h"
+
+namespace varve::engine {
+
+// Database::Delete. Whatever a head has of the range is sealed first, so tombstones lie on chunks
+// only, and no later write can be under one.
+Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Sealer& sealer,
+                                             Publisher& publisher, Cache& cache);
+
+}  // namespace varve::engine

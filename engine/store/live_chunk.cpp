@@ -1,0 +1,53 @@
+#include "engine/store/live_chunk.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "engine/chunk/chunk_source.h"
+
+namespace varve::engine {
+
+LiveChunk::LiveChunk(std::shared_ptr<const Chunk> chunk, Tombstones tombstones)
+    : chunk_(std::move(chunk)),
+      erasures_(tombstones.empty() ? nullptr : std::make_shared<Erasures>(std::move(tombstones))) {}
+
+const Tombstones& LiveChunk::tombstones() const {
+  static const Tombstones none;
+  return erasures_ ? erasures_->tombstones() : none;
+}
+
+LiveChunk LiveChunk::With(const Tombstones& more) const {
+  Tombstones all = tombstones();
+  all.insert(all.end(), more.begin(), more.end());
+  return LiveChunk(chunk_, std::move(all));
+}
+
+Result<std::shared_ptr<const Source>> LiveChunk::Open(Cache& cache) const {
+  VARVE_ASSIGN(auto source, OpenSource(chunk_, cache));
+  return erasures_ ? erasures_->Apply(std::move(source)) : source;
+}
+
+void SortForReading(Chunks& chunks) {
+  std::ranges::sort(chunks, {}, [](const LiveChunk& chunk) {
+    const ChunkSummary& summary = chunk->summary();
+    return std::tuple(-summary.tier_ns, summary.segments.first, summary.time_range.first,
+                      chunk->record().number);
+  });
+}
+
+Result<Sources> OpenAll(const Chunks& chunks, Cache& cache) {
+  Sources sources;
+  for (const LiveChunk& chunk : chunks) {
+    VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache));
+  }
+  return sources;
+}
+
+void Bury(const Tombstone& tombstone, const Chunks& targets, Chunks& chunks) {
+  const Tombstones shared = {std::make_shared<const Tombstone>(tombstone)};
+  for (LiveChunk& chunk : chunks) {
+    if (std::ranges::count(targets, chunk) > 0) chunk = chunk.With(shared);
+  }
+}
+
+}  // namespace varve::engine

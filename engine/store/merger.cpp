@@ -1,0 +1,80 @@
+#include "engine/store/merger.h"
+
+#include <algorithm>
+
+namespace varve::engine {
+namespace {
+
+// Takes the inputs of a merge out of `live`, and returns the tombstones laid on them since it
+// began.
+Tombstones TakeOut(const Chunks& inputs, Chunks& live) {
+  Tombstones later;
+  for (const LiveChunk& input : inputs) {
+    const auto now =
+        std::ranges::find_if(live, [&](const LiveChunk& chunk) { return chunk.HasFileOf(input); });
+    for (const auto& tombstone : std::span(now->tombstones()).subspan(input.tombstones().size())) {
+      if (std::ranges::count(later, tombstone) == 0) later.push_back(tombstone);
+    }
+    live.erase(now);
+  }
+  return later;
+}
+
+}  // namespace
+
+Result<bool> Merger::MergeOnce(Urge urge, uint64_t last_segment, const Canceled& canceled) {
+  const Chunks inputs = ChooseInputs(urge, last_segment);
+  return inputs.empty() ? false : Merge(inputs, canceled);
+}
+
+Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
+  const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
+  const auto due = std::ranges::find_if(*chunks, [&](const LiveChunk& chunk) {
+    return !chunk.tombstones().empty() && !chunk->file().damaged() &&
+           chunk->summary().time_range.last <= through;
+  });
+  return due == chunks->end() ? false : Merge({*due}, canceled);
+}
+
+void Merger::ReportBacklog(Statistics& statistics) const {
+  statistics.jobs[kMergeJob].backlog = ChooseInputs(Urge::kQuiet, UINT64_MAX).size();
+  statistics.jobs[kPurgeJob].backlog = std::ranges::count_if(
+      *inventory_.chunks(), [](const LiveChunk& chunk) { return !chunk.tombstones().empty(); });
+}
+
+// Each tier is planned apart, so that a file's data leaves its level at about one time.
+Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment) const {
+  const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
+  for (auto first = chunks->begin(), end = first; first != chunks->end(); first = end) {
+    std::vector<MergeCandidate> candidates;
+    for (; end != chunks->end() && (*end)->summary().tier_ns == (*first)->summary().tier_ns;
+         ++end) {
+      if ((*end)->summary().segments.first > last_segment) continue;
+      candidates.push_back({&(*end)->record(), (*end)->file().damaged()});
+    }
+    const std::span<const MergeCandidate> chosen = PlanMerge(candidates, urge, limits_);
+    if (chosen.empty()) continue;
+    first += chosen.data() - candidates.data();
+    return Chunks(first, first + std::ssize(chosen));
+  }
+  return {};
+}
+
+Result<bool> Merger::Merge(const Chunks& inputs, const Canceled& canceled) {
+  Cache cache(inputs.size() * kCacheBytesPerInput);
+  const ChunkSummary& first = inputs.front()->summary();
+  RewriteOrder order{.effort = compression::Effort::kBest,
+                     .segments = {first.segments.first, inputs.back()->summary().segments.last},
+                     .tier_ns = first.tier_ns,
+                     .canceled = canceled};
+  VARVE_ASSIGN(order.sources, OpenAll(inputs, cache));
+  const auto replace = [&](Chunks& live, std::optional<LiveChunk>& fresh) {
+    const Tombstones later = TakeOut(inputs, live);
+    if (fresh) fresh = fresh->With(later);
+    return Status();
+  };
+  VARVE_TRY(publisher_.Publish(order, threads_, replace));
+  return true;
+}
+
+}  // namespace varve::engine

@@ -1,0 +1,116 @@
+#include "engine/store/scheduler.h"
+
+#include <chrono>
+
+namespace varve::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// With no seal for this long, writing is slow enough to leave time for tidier merges.
+constexpr auto kQuietAfter = 10s;
+constexpr auto kSealRetryAfter = 1s;
+constexpr auto kWorkRetryAfter = 30s;
+
+void Sleep(const std::stop_token& stop, std::chrono::seconds time) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+}
+
+}  // namespace
+
+Scheduler::Scheduler(Inventory& inventory, Publisher& publisher, Committer& committer, Grace& grace,
+                     const Clock& clock, MergeLimits limits)
+    : inventory_(inventory),
+      publisher_(publisher),
+      grace_(grace),
+      board_(clock),
+      sealer_(inventory, publisher, committer, board_),
+      merger_(inventory, publisher, threads_, limits),
+      ager_(inventory, publisher, sealer_, grace, threads_, limits),
+      sealing_thread_([this](const std::stop_token& stop) { SealInBackground(stop); }),
+      working_thread_([this](const std::stop_token& stop) { WorkInBackground(stop); }) {}
+
+Status Scheduler::Compact() {
+  const uint64_t last_write = grace_.last_write();
+  ++takeovers_;
+  // Expiry and purges may free the space that a failed seal lacks, so they go ahead.
+  const Result<uint64_t> sealed = sealer_.SealAll();
+  const Status worked = TakeOver({Urge::kFull, sealed.ok() ? *sealed : UINT64_MAX, last_write});
+  --takeovers_;
+  return sealed.ok() ? worked : sealed.status();
+}
+
+Status Scheduler::CatchUp() { return TakeOver({Urge::kQuiet}); }
+
+void Scheduler::Report(Statistics& statistics) const {
+  board_.Report(statistics);
+  merger_.ReportBacklog(statistics);
+  ager_.ReportBacklog(statistics);
+}
+
+Status Scheduler::TakeOver(const Shift& shift) {
+  ++takeovers_;
+  Status worked = Work(shift);
+  --takeovers_;
+  return worked;
+}
+
+Status Scheduler::Work(const Shift& shift) {
+  const std::lock_guard turn(turn_);
+  Status failure = grace_.WantsMark() ? publisher_.Publish(Publisher::KeepAll) : Status();
+  std::array<bool, kJobNames.size()> failed{};
+  const auto run = [&](JobKind kind, const std::function<Result<bool>()>& step) {
+    const Result<bool> worked = board_.Run(kind, step);
+    failed[kind] |= IsFailure(worked.status());
+    if (failed[kind] && failure.ok()) failure = worked.status();
+    return worked.ok() && *worked;
+  };
+
+  ager_.Begin(shift.forced_through);
+  for (bool worked = true; worked && !shift.canceled();) {
+    // Until a backlog has been aged, merge and purge only what its next steps will not change.
+    const std::optional<JobKind> aging = ager_.NextJob();
+    if (aging) run(*aging, [&] { return ager_.Step(shift.canceled); });
+    const Urge urge = aging ? Urge::kBusy : shift.urge;
+    const bool merged = !failed[kMergeJob] && run(kMergeJob, [&] {
+      return merger_.MergeOnce(urge, shift.last_segment, shift.canceled);
+    });
+    const bool purged = !failed[kPurgeJob] && run(kPurgeJob, [&] {
+      return merger_.PurgeOnce(aging ? ager_.passed() : kMaxTimestamp, shift.canceled);
+    });
+    worked = aging || merged || purged;
+  }
+  return failure;
+}
+
+void Scheduler::SealInBackground(const std::stop_token& stop) {
+  const Canceled canceled = [&] { return stop.stop_requested(); };
+  while (inventory_.WaitForClosedHead(stop)) {
+    if (IsFailure(sealer_.SealOnce(UINT64_MAX, canceled).status())) {
+      Sleep(stop, kSealRetryAfter);
+      continue;
+    }
+    const std::lock_guard lock(mutex_);
+    sealed_lately_ = true;
+    sealed_.notify_one();
+  }
+}
+
+void Scheduler::WorkInBackground(const std::stop_token& stop) {
+  YieldToOthers();
+  const Canceled canceled = [&] { return stop.stop_requested() || takeovers_ > 0; };
+  while (true) {
+    std::unique_lock lock(mutex_);
+    const bool busy = sealed_.wait_for(lock, stop, kQuietAfter, [this] { return sealed_lately_; });
+    sealed_lately_ = false;
+    lock.unlock();
+    if (stop.stop_requested()) return;
+    if (!Work({.urge = busy ? Urge::kBusy : Urge::kQuiet, .canceled = canceled}).ok()) {
+      Sleep(stop, kWorkRetryAfter);
+    }
+  }
+}
+
+}  // namespace varve::engine

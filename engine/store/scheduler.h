@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <thread>
+
+#include "engine/retention/ager.h"
+#include "engine/store/merger.h"
+#include "engine/store/sealer.h"
+
+namespace varve::engine {
+
+// Runs all background work, in steps of bounded size. Each step commits alone and the next follows
+// from what is on disk, so a crash costs one step at most. Sealing has a thread of its own. The
+// other jobs take turns on one that yields to writes and queries. Thread-safe.
+class Scheduler {
+ public:
+  Scheduler(Inventory& inventory, Publisher& publisher, Committer& committer, Grace& grace,
+            const Clock& clock, MergeLimits limits);
+
+  Sealer& sealer() { return sealer_; }
+
+  // As in Database. They work on the caller's thread, and background work makes way.
+  Status Compact();
+  Status CatchUp();
+
+  void Report(Statistics& statistics) const;
+
+ private:
+  struct Shift {
+    Urge urge;
+    uint64_t last_segment = UINT64_MAX;
+    // Set to age data however lately it was written, up to this write.
+    std::optional<uint64_t> forced_through;
+    Canceled canceled = [] { return false; };
+  };
+
+  Status TakeOver(const Shift& shift);
+  // Does all that is due, and returns the first failure. A job that fails holds up no other.
+  Status Work(const Shift& shift);
+
+  void SealInBackground(const std::stop_token& stop);
+  void WorkInBackground(const std::stop_token& stop);
+
+  Inventory& inventory_;
+  Publisher& publisher_;
+  Grace& grace_;
+  JobBoard board_;
+  Sealer sealer_;
+
+  std::mutex turn_;                    // Held for a shift.
+  std::atomic<size_t> takeovers_ = 0;  // Under way or waiting.
+  ThreadPool threads_{AvailableCores(), true};
+  Merger merger_;
+  Ager ager_;
+
+  std::mutex mutex_;
+  std::condition_variable_any sealed_;
+  bool sealed_lately_ = false;
+
+  std::jthread sealing_thread_;
+  std::jthread working_thread_;
+};
+
+}  // namespace varve::engine
