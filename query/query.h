@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -32,6 +33,12 @@ struct Limits {
   size_t max_memory_bytes = size_t{1} << 30;
 };
 
+// How far back a plain selector looks for some series, by their stored labels.
+struct LookbackRule {
+  engine::Selector match;
+  int64_t lookback_ns;
+};
+
 struct Request {
   std::string_view expression;
   // With a step of 0 this is an instant query at `start`, and `end` is not read.
@@ -39,6 +46,8 @@ struct Request {
   Timestamp end = 0;
   int64_t step_ns = 0;
   int64_t lookback_ns = 300 * kNanosPerSecond;
+  // The first rule that matches a series takes the place of `lookback_ns`. Borrowed.
+  std::span<const LookbackRule> lookback_rules;
   Limits limits;
   // If set, it is polled from any of the pool's threads, after each millisecond or so of work. A
   // failure ends the query and is returned as it is.
