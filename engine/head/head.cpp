@@ -13,6 +13,15 @@ constexpr size_t kMaxPagePoints = 127;
 // How far ahead of a write its page is fetched. With many rows, each write would miss the cache.
 constexpr size_t kPrefetchPoints = 8;
 
+void PrefetchNextPoint(const Page& page, std::span<const Shape> shapes) {
+  constexpr size_t kMaxColumns = 12;
+  if (page.count == page.capacity) return;
+  const size_t columns = std::min(shapes[page.shape].columns.size(), kMaxColumns);
+  for (size_t column = 0; column <= columns; ++column) {
+    __builtin_prefetch(page.memory + Page::kLinkWords + page.count + column * page.capacity, 1);
+  }
+}
+
 }  // namespace
 
 Head::Head() { state_.arena = std::make_shared<Arena>(); }
@@ -29,7 +38,7 @@ void Head::Apply(std::shared_ptr<const TableView> table, const Entries& entries)
   TimeRange time_range = state_.time_range;
   for (size_t i = 0; i < entries.size(); ++i) {
     if (i + kPrefetchPoints < entries.size()) {
-      __builtin_prefetch(WritablePage(entries.rows[i + kPrefetchPoints]).memory);
+      PrefetchNextPoint(WritablePage(entries.rows[i + kPrefetchPoints]), shapes);
     }
     const Timestamp time = entries.times[i];
     const auto shape_number = static_cast<uint32_t>(entries.shapes[i]);

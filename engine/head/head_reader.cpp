@@ -6,6 +6,20 @@
 
 namespace varve::engine {
 
+// A row's pages are a chain, each link of which would miss the processor's cache. So each call
+// takes one step along the chains of the last few rows, whose links earlier calls have fetched.
+void HeadReader::Prefetch(const Part& part) {
+  if (part.times == std::exchange(prefetched_row_, part.times)) return;
+  for (const Page*& page : prefetched_pages_) {
+    if (page == nullptr || page->memory == nullptr) continue;
+    page = &page->previous();
+    __builtin_prefetch(page->memory);
+  }
+  const Page*& newest = prefetched_pages_[prefetch_count_++ % prefetched_pages_.size()];
+  newest = head_.NewestPage(part.times);
+  __builtin_prefetch(newest->memory);
+}
+
 Result<PartReader::Times> HeadReader::Seek(const Part& part, TimeRange range, size_t max_samples) {
   const Page* newest = head_.NewestPage(part.times);
   if (newest != loaded_page_ || range != loaded_range_) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "engine/head/row_columns.h"
 #include "engine/read/source.h"
 
@@ -10,6 +12,7 @@ class HeadReader final : public PartReader {
  public:
   explicit HeadReader(const HeadView& head) : head_(head), row_(head) {}
 
+  void Prefetch(const Part& part) override;
   Result<Times> Seek(const Part& part, TimeRange range, size_t max_samples) override;
   Result<bool> ReadNumbers(double* values) override;
   Status ReadTyped(ValueType* types, Word* words, Bytes& text_pool) override;
@@ -30,6 +33,10 @@ class HeadReader final : public PartReader {
   std::span<const RowColumns::Cell> cells_;
   const Page* times_page_ = nullptr;  // The row of one shape whose times are held, if any.
   Buffer<Timestamp> times_;
+
+  uint64_t prefetched_row_ = UINT64_MAX;
+  size_t prefetch_count_ = 0;
+  std::array<const Page*, kPrefetchSeries> prefetched_pages_{};
 };
 
 }  // namespace varve::engine

@@ -95,6 +95,8 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
   for (const uint32_t row : rows) {
     const Page* newest = head_->NewestPage(row);
     if (newest == nullptr) continue;
+    // Rows come in label order when sealed, which is no order of memory.
+    __builtin_prefetch(table_.LabelsOf(row).data());
     const auto is_wanted = [&](uint32_t metric) { return wanted.empty() || wanted[metric]; };
     const auto add = [&](uint32_t metric, bool has_text) {
       hits.series.push_back({&table_.metrics[metric], table_.TagsOf(row), has_text});

@@ -50,6 +50,9 @@ class GroupPacker {
     totals_ = {};
     for (size_t row = 0, series = 0; row < plan.rows.row_count(); ++row) {
       for (const RowGroup::Entry& entry : plan.rows.SeriesOf(row)) {
+        if (series + kPrefetchSeries < plan.part_ends.size()) {
+          stitcher_.Prefetch(plan.PartsOf(series + kPrefetchSeries));
+        }
         VARVE_TRY(PackSeries(entry, plan.PartsOf(series++)));
       }
       group_.labels.Append(plan.rows.LabelsOf(row));

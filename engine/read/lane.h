@@ -16,6 +16,10 @@ class Lane {
   // A lane passes over the parts of the other kind.
   Lane(const Sources& sources, bool of_buckets, size_t max_samples);
 
+  void Prefetch(std::span<const Part> parts) {
+    for (const Part& part : parts) ReaderOf(part).Prefetch(part);
+  }
+
   // `parts` are in the order of their sources.
   Status Seek(std::span<const Part> parts, TimeRange range);
   std::span<const Timestamp> times() const { return times_; }

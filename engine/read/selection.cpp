@@ -129,6 +129,9 @@ class StoredSeriesReader final : public SeriesReader {
       : selection_(selection), stitcher_(selection.sources(), max_samples) {}
 
   Result<NumericSamples> ReadNumbers(size_t series, TimeRange range) override {
+    if (series + kPrefetchSeries < selection_.series().size()) {
+      stitcher_.Prefetch(selection_.PartsOf(series + kPrefetchSeries));
+    }
     return stitcher_.ReadNumbers(selection_.PartsOf(series), range, nullptr);
   }
   Result<NumericSamples> SkimNumbers(size_t series, TimeRange range,

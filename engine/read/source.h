@@ -63,6 +63,9 @@ using MetricMask = std::vector<bool>;
 
 class Interleaving;
 
+// How many series ahead of a read its parts are prefetched.
+inline constexpr size_t kPrefetchSeries = 8;
+
 // Reads the parts of one source, erased times included. For one thread.
 class PartReader {
  public:
@@ -73,6 +76,9 @@ class PartReader {
   };
 
   virtual ~PartReader() = default;
+
+  // Hints that the part is about to be sought.
+  virtual void Prefetch(const Part& /*part*/) {}
 
   // Finds the part's samples in `range`, and perhaps some around it. Fails with kLimit if they
   // number more than `max_samples`.

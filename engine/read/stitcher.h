@@ -15,6 +15,9 @@ class Stitcher {
  public:
   Stitcher(const Sources& sources, size_t max_samples);
 
+  // Hints that these parts will be read kPrefetchSeries reads from now.
+  void Prefetch(std::span<const Part> parts) { samples_.Prefetch(parts); }
+
   // As in SeriesReader. `parts` are in the order of their sources.
   Result<NumericSamples> ReadNumbers(std::span<const Part> parts, TimeRange range,
                                      const WindowGrid* windows);

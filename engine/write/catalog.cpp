@@ -9,17 +9,12 @@
 namespace varve::engine {
 namespace {
 
-// With a million rows, each look-up would miss the processor's cache.
+// How far ahead keys that come in a new order are fetched.
 constexpr size_t kPrefetchPoints = 12;
 // New rows are added so many at a time, to keep other writers' waits short.
 constexpr size_t kMissesPerEdit = 256;
 
 constexpr Word kRefused = -1;
-
-template <typename Map>
-size_t MemoryOf(const Map& map) {
-  return map.capacity() * (sizeof(typename Map::value_type) + 1);
-}
 
 // The labels of keys that the catalog does not know, decoded with no lock held.
 class NewRows {
@@ -127,26 +122,28 @@ void Catalog::Resolver::LookUp() {
   std::iota(resolved_.points.begin(), resolved_.points.end(), 0);
 
   const std::shared_lock lock(catalog_.mutex_);
-  const auto& rows = catalog_.rows_by_key_;
+  const KeyIndex& known = catalog_.keys_;
   const auto& shapes = catalog_.shapes_by_layout_;
+  const KeyIndex::Entry* row = nullptr;
   auto shape = shapes.end();
   for (uint32_t i = 0; i < points.size(); ++i) {
-    if (i + kPrefetchPoints < points.size()) {
-      rows.prefetch(points[i + kPrefetchPoints].key_fingerprint);
-    }
     entries.times[i] = points[i].time;
-    const auto row = rows.find(points[i].key_fingerprint);
-    if (row == rows.end()) {
+    row = known.FindAfter(row, points[i].key_fingerprint);
+    if (row == nullptr) {
+      known.Prefetch(points[std::min(i + kPrefetchPoints, points.size() - 1)].key_fingerprint);
+      row = known.Find(points[i].key_fingerprint);
+    }
+    if (row == nullptr) {
       misses_.push_back({i, false});
       continue;
     }
-    const Fingerprint shape_key = ShapeKey(points[i].layout, row->second.measurement_label);
+    const Fingerprint shape_key = ShapeKey(points[i].layout, row->measurement_label);
     if (shape == shapes.end() || shape->first != shape_key) shape = shapes.find(shape_key);
     if (shape == shapes.end()) {
       misses_.push_back({i, true});
       continue;
     }
-    entries.rows[i] = row->second.row;
+    entries.rows[i] = row->row;
     entries.shapes[i] = shape->second;
   }
 }
@@ -164,14 +161,14 @@ void Catalog::Resolver::Learn(std::span<const Miss> misses) {
   InternRows(fresh);
   for (const Miss& miss : misses) {
     const WriteBatch::Point& point = batch_.points[miss.point];
-    const auto row = catalog_.rows_by_key_.find(point.key_fingerprint);
-    if (row == catalog_.rows_by_key_.end()) {
+    const KeyIndex::Entry* row = catalog_.keys_.Find(point.key_fingerprint);
+    if (row == nullptr) {
       resolved_.entries.rows[miss.point] = kRefused;
       resolved_.Refuse(miss.point, decoded_keys_[point.key_fingerprint].message());
       continue;
     }
-    resolved_.entries.rows[miss.point] = row->second.row;
-    resolved_.entries.shapes[miss.point] = InternShape(point.layout, row->second.measurement_label);
+    resolved_.entries.rows[miss.point] = row->row;
+    resolved_.entries.shapes[miss.point] = InternShape(point.layout, row->measurement_label);
   }
   catalog_.Publish();
 }
@@ -184,7 +181,7 @@ void Catalog::Resolver::InternRows(const NewRows& fresh) {
     while (next_label < row.labels_end) {
       labels.push_back(catalog_.table_.InternLabel(fresh.labels[next_label++]));
     }
-    catalog_.rows_by_key_[row.key] = {catalog_.table_.InternRow(labels), labels[0]};
+    catalog_.keys_.Add({row.key, catalog_.table_.InternRow(labels), labels[0]});
   }
 }
 
@@ -228,7 +225,9 @@ std::shared_ptr<const TableView> Catalog::View() const {
 }
 
 void Catalog::Publish() {
-  memory_bytes_ = table_.memory_bytes() + MemoryOf(rows_by_key_) + MemoryOf(shapes_by_layout_);
+  memory_bytes_ =
+      table_.memory_bytes() + keys_.memory_bytes() +
+      shapes_by_layout_.capacity() * (sizeof(decltype(shapes_by_layout_)::value_type) + 1);
   std::shared_ptr<const TableView> view = table_.View();
   const std::lock_guard lock(view_mutex_);
   view_.swap(view);

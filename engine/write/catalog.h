@@ -9,6 +9,7 @@
 #include <shared_mutex>
 
 #include "engine/head/row_table.h"
+#include "engine/write/key_index.h"
 #include "engine/write/resolved_batch.h"
 
 namespace varve::engine {
@@ -38,16 +39,11 @@ class Catalog {
  private:
   class Resolver;
 
-  struct KnownRow {
-    uint32_t row;
-    uint32_t measurement_label;
-  };
-
   void Publish();
 
   std::shared_mutex mutex_;
   RowTable table_;
-  absl::flat_hash_map<Fingerprint, KnownRow, Fingerprint::Hash> rows_by_key_;
+  KeyIndex keys_;
   absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> shapes_by_layout_;
 
   mutable std::mutex view_mutex_;
