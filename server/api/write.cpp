@@ -18,13 +18,13 @@ namespace {
 std::string DatabaseOf(const Parameters& parameters) {
   std::string_view name = parameters.Get("db");
   if (name.empty()) name = parameters.Get("bucket");
-  std::string_view policy = parameters.Get("rp");
-  if (const size_t slash = name.rfind('/'); policy.empty() && slash != std::string_view::npos) {
-    policy = name.substr(slash + 1);
-    name = name.substr(0, slash);
-  }
-  if (name.empty() || policy.empty() || policy == "autogen") return std::string(name);
-  return fmt::format("{}/{}", name, policy);
+  if (name.empty()) return "";
+  const std::string_view policy = parameters.Get("rp");
+  std::string label = policy.empty() ? std::string(name) : fmt::format("{}/{}", name, policy);
+  const size_t slash = label.rfind('/');
+  const bool has_policy = slash != std::string::npos && slash != 0;
+  if (has_policy && (label.ends_with("/autogen") || label.ends_with('/'))) label.resize(slash);
+  return label;
 }
 
 // Runs `store`, which fills a Body, and counts what became of it. The memory that it used is given
