@@ -9,7 +9,7 @@
 namespace varve::server::test {
 namespace {
 
-using std::chrono_literals::operator""ms;
+using namespace std::chrono_literals;
 
 TEST_CASE("many clients share a budget that is smaller than their bodies") {
   EchoServer echo({}, /*budget_bytes=*/100'000);
