@@ -52,7 +52,7 @@ Status AnswerWithRows(const Expression& root, const Scope& scope, Answer& answer
 Status AnswerWithSamples(const Expression& root, const Scope& scope, Answer& answer) {
   Context& context = scope.context;
   VARVE_ASSIGN(const RangeVector input, PlanRange(root, scope));
-  const std::unique_ptr<SampleReader> reader = input.source->NewReader();
+  const std::unique_ptr<SampleReader> reader = input.source->NewReader(ReadSize::kLargest);
   SampleMeter meter(context);
   StaleFilter stale_filter(context.memory());
   Charge list(context.memory());

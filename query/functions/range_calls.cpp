@@ -15,13 +15,15 @@ Result<OperatorPtr> OverArgument(const Expression& argument, const Scope& scope,
 }
 
 // The labels that every series of a selector would have.
-LabelSet ImpliedLabels(const Expression& argument, LabelStore& store) {
+Result<LabelSet> ImpliedLabels(const Expression& argument, const Context& context) {
+  LabelStore& store = context.labels();
   LabelSet labels;
   std::set<std::string_view> fixed;
   for (const engine::Matcher& matcher : argument.matchers) {
     const bool fixes =
         matcher.type() == engine::MatchType::kEqual && fixed.insert(matcher.name()).second;
     labels = store.With(labels, store.NewLabel(matcher.name(), fixes ? matcher.value() : ""));
+    VARVE_TRY(context.Tick(20 * labels.tags.size()));
   }
   return labels.nameless();
 }
@@ -61,7 +63,8 @@ Result<OperatorPtr> PlanAbsent(const Expression& call, const Scope& scope) {
                                             : Plan(argument, scope));
   VARVE_ASSIGN(Row row, CountPoints(scope, *input));
   for (double& value : row) value = IsAbsent(value) ? 1 : kAbsent;
-  return Table::Of(scope, std::move(row), ImpliedLabels(argument, scope.context.labels()));
+  VARVE_ASSIGN(const LabelSet labels, ImpliedLabels(argument, scope.context));
+  return Table::Of(scope, std::move(row), labels);
 }
 
 }  // namespace varve::query

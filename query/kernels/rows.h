@@ -1,7 +1,7 @@
 #pragma once
 
 // Vector loops over rows, in which kAbsent marks a step with no value. Every array of a call has
-// the length of its span. Results are the same, bit for bit, on every processor.
+// the length of its span.
 
 #include <cstdint>
 #include <span>

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "query/kernels/samples.cpp"
@@ -56,6 +58,29 @@ double ExtremeOf(std::span<const double> values, bool max) {
   return max ? ExtremeOfKind<true>(values) : ExtremeOfKind<false>(values);
 }
 
+bool SplitForExactSums(std::span<const double> values, double* high, double* low) {
+  const double largest = std::max(ExtremeOfKind<true>(values), -ExtremeOfKind<false>(values));
+  if (!std::isfinite(largest)) return false;
+  // Adding and subtracting a large number rounds to a multiple of its last digit. This one is large
+  // enough that all parts so rounded add up within the 53 digits from there.
+  const int headroom = std::bit_width(values.size()) + 2;
+  const double coarse = std::ldexp(1.5, (largest == 0 ? 0 : std::ilogb(largest)) + headroom);
+  const double fine = std::ldexp(coarse, headroom - 53);
+  bool exact = true;
+  ForLanes(values.size(), [=, &exact](auto d, size_t i) HWY_ATTR {
+    const auto round = [=](auto value, double shift) HWY_ATTR {
+      return hn::Sub(hn::Add(value, hn::Set(d, shift)), hn::Set(d, shift));
+    };
+    const auto value = hn::LoadU(d, &values[i]);
+    const auto rounded = round(value, coarse);
+    const auto rest = hn::Sub(value, rounded);
+    exact &= hn::AllTrue(d, hn::Eq(round(rest, fine), rest));
+    hn::StoreU(rounded, d, high + i);
+    hn::StoreU(rest, d, low + i);
+  });
+  return exact;
+}
+
 size_t FindDrops(std::span<const double> values, uint32_t* drops) {
   if (values.empty()) return 0;
   size_t count = 0;
@@ -67,6 +92,24 @@ size_t FindDrops(std::span<const double> values, uint32_t* drops) {
     }
   });
   return count;
+}
+
+void MeasureExtrapolation(const Extrapolation& by, std::span<const double> intervals) {
+  ForLanes(intervals.size(), [=](auto d, size_t i) HWY_ATTR {
+    const auto seconds = [=](const double* nanoseconds) HWY_ATTR {
+      return hn::Div(hn::LoadU(d, nanoseconds + i), hn::Set(d, 1e9));
+    };
+    const auto count = hn::LoadU(d, &intervals[i]);
+    const auto sampled = seconds(by.sampled);
+    const auto interval = hn::Div(sampled, count);
+    // A gap well over the usual interval means that the series starts or ends in the window.
+    for (double* const gaps : {by.to_start, by.to_end}) {
+      const auto gap = seconds(gaps);
+      const auto ends = hn::Ge(gap, hn::Mul(interval, hn::Set(d, 1.1)));
+      hn::StoreU(hn::IfThenElse(ends, hn::Mul(interval, hn::Set(d, 0.5)), gap), d, gaps + i);
+    }
+    hn::StoreU(hn::IfThenElse(hn::Gt(count, hn::Zero(d)), sampled, Absent(d)), d, by.sampled + i);
+  });
 }
 
 void Extrapolate(const Extrapolation& by, const double* counter_firsts, std::span<double> changes) {
@@ -87,6 +130,31 @@ void Extrapolate(const Extrapolation& by, const double* counter_firsts, std::spa
   });
 }
 
+// For each mask of lanes, the lanes that it has set.
+constexpr auto kSetLanes = [] {
+  std::array<std::array<int64_t, 8>, 256> table{};
+  for (size_t mask = 0; mask < table.size(); ++mask) {
+    size_t count = 0;
+    for (int lane = 0; lane < 8; ++lane) {
+      if ((mask >> lane & 1) != 0) table[mask][count++] = lane;
+    }
+  }
+  return table;
+}();
+
+// Stores a whole vector that starts with the chosen values, and counts them. Highway's Compress
+// does this too, but GCC copies its table to the stack on every call, which makes it many times
+// slower.
+template <typename Mask>
+HWY_INLINE size_t StoreChosen(hn::Vec<Capped> values, Mask chosen, double* out) {
+  const Capped d;
+  uint8_t bits[8] = {};
+  hn::StoreMaskBits(d, chosen, bits);
+  hn::StoreU(hn::TableLookupLanes(values, hn::SetTableIndices(d, kSetLanes[bits[0]].data())), d,
+             out);
+  return hwy::PopCount(bits[0]);
+}
+
 // Copies the values below `pivot`, or NaN, to `low` and those above it to `high`, and counts both.
 // `low` may be where the values are.
 HWY_INLINE std::array<size_t, 2> Partition(std::span<const double> values, double pivot,
@@ -98,12 +166,8 @@ HWY_INLINE std::array<size_t, 2> Partition(std::span<const double> values, doubl
   size_t i = 0;
   for (; i + hn::Lanes(d) <= values.size(); i += hn::Lanes(d)) {
     const auto value = hn::LoadU(d, &values[i]);
-    const auto below = hn::Not(hn::Ge(value, pivots));
-    const auto above = hn::Gt(value, pivots);
-    hn::StoreU(hn::Compress(value, below), d, low + lows);
-    hn::StoreU(hn::Compress(value, above), d, high + highs);
-    lows += hn::CountTrue(d, below);
-    highs += hn::CountTrue(d, above);
+    lows += StoreChosen(value, hn::Not(hn::Ge(value, pivots)), low + lows);
+    highs += StoreChosen(value, hn::Gt(value, pivots), high + highs);
   }
   for (; i < values.size(); ++i) {
     const double value = values[i];
@@ -114,15 +178,19 @@ HWY_INLINE std::array<size_t, 2> Partition(std::span<const double> values, doubl
   return {lows, highs};
 }
 
-// A number near the middle of `values`, or NaN if they hold none.
-HWY_INLINE double ChoosePivot(std::span<const double> values, uint64_t& random) {
+// A number that likely ranks near `wanted` among `values`, or NaN if they hold none.
+HWY_INLINE double ChoosePivot(std::span<const double> values, size_t wanted, uint64_t& random) {
   const auto draw = [&] {
     random = random * 6364136223846793005 + 1442695040888963407;
     return values[(random >> 32) * values.size() >> 32];
   };
   const double a = draw();
   const double b = draw();
-  const double pivot = std::max(std::min(a, b), std::min(std::max(a, b), draw()));
+  const double c = draw();
+  const double low = std::min(a, b);
+  const double high = std::max(a, b);
+  const double sorted[] = {std::min(low, c), std::max(low, std::min(high, c)), std::max(high, c)};
+  const double pivot = sorted[(4 * wanted >= values.size()) + (4 * wanted >= 3 * values.size())];
   return std::isnan(pivot) ? ExtremeOfKind<false>(values) : pivot;
 }
 
@@ -135,7 +203,7 @@ double FindQuantile(std::span<const double> values, QuantileRank rank, double* s
   bool has_ceiling = false;
   uint64_t random = values.size();
   while (true) {
-    const double pivot = ChoosePivot(values, random);
+    const double pivot = ChoosePivot(values, wanted, random);
     if (std::isnan(pivot)) return pivot;
     const auto [lows, highs] = Partition(values, pivot, low, high);
     const size_t not_above = values.size() - highs;
@@ -172,9 +240,19 @@ double ExtremeOf(std::span<const double> values, bool max) {
   return HWY_DYNAMIC_DISPATCH(ExtremeOf)(values, max);
 }
 
+HWY_EXPORT(SplitForExactSums);
+bool SplitForExactSums(std::span<const double> values, double* high, double* low) {
+  return HWY_DYNAMIC_DISPATCH(SplitForExactSums)(values, high, low);
+}
+
 HWY_EXPORT(FindDrops);
 size_t FindDrops(std::span<const double> values, uint32_t* drops) {
   return HWY_DYNAMIC_DISPATCH(FindDrops)(values, drops);
+}
+
+HWY_EXPORT(MeasureExtrapolation);
+void MeasureExtrapolation(const Extrapolation& by, std::span<const double> intervals) {
+  HWY_DYNAMIC_DISPATCH(MeasureExtrapolation)(by, intervals);
 }
 
 HWY_EXPORT(Extrapolate);

@@ -17,17 +17,25 @@ CompensatedSum SumOf(std::span<const double> values);
 // By the rule of Extreme.
 double ExtremeOf(std::span<const double> values, bool max);
 
+// Writes each value as high + low, such that no sum of highs, and no sum of lows, is ever rounded.
+// Returns false if the values are not all finite, or differ too much in size.
+bool SplitForExactSums(std::span<const double> values, double* high, double* low);
+
 // Writes each index whose value is below the one before, and returns how many there are.
 // Requires: `drops` has room for values.size().
 size_t FindDrops(std::span<const double> values, uint32_t* drops);
 
 // For each step, what extrapolating a change over its window needs. All in seconds.
 struct Extrapolation {
-  const double* sampled;   // From the first sample to the last. kAbsent if there are under two.
-  const double* to_start;  // How far to extend before the first.
-  const double* to_end;    // How far to extend after the last.
+  double* sampled;   // From the first sample to the last. kAbsent if there are under two.
+  double* to_start;  // How far to extend before the first.
+  double* to_end;    // How far to extend after the last.
   double divisor;
 };
+
+// Completes an Extrapolation that holds the plain distances, in nanoseconds. `intervals` is one
+// less than each window's number of samples.
+void MeasureExtrapolation(const Extrapolation& by, std::span<const double> intervals);
 
 // Scales `changes` up to their windows. With `counter_firsts`, the value of each window's first
 // sample, it never extends a counter back to below zero.

@@ -39,6 +39,8 @@ class JoinOperator final : public Operator {
       for (const uint32_t one : groups.members(group)) {
         pairs_.push_back({ResultLabels(labels, one), many, one});
         shared |= std::exchange(paired[one], true);
+        VARVE_TRY(scope_.context.Tick(30 + 100 * node_.included_labels.size() +
+                                      node_.filter.names.size()));
       }
     }
     if (shared && !grouped()) VARVE_TRY(CheckManySide());

@@ -47,6 +47,11 @@ struct WindowGrid {
 
   WideTime end(size_t step) const { return first_end + WideTime{stride_ns} * step; }
 
+  // 0 unless it is a whole number.
+  size_t length_in_strides() const {
+    return stride_ns != 0 && length_ns % stride_ns == 0 ? length_ns / stride_ns : 0;
+  }
+
   // What the steps of [begin_step, end_step) look at together.
   TimeRange Cover(size_t begin_step, size_t end_step) const {
     const WideTime first = end(begin_step) - length_ns + 1;

@@ -107,9 +107,14 @@ Grouping::Grouping(const LabelFilter& filter)
   places_.resize(names_.size());
 }
 
-Fingerprint Grouping::KeyOf(const LabelSet& labels) {
-  const Tags& tags = labels.tags;
-  Fingerprint listed;
+Fingerprint Grouping::SumListed(Tags tags) {
+  Fingerprint sum;
+  if (names_.size() > tags.size()) {
+    for (const Label& tag : tags) {
+      if (std::ranges::binary_search(names_, tag.name)) sum += tag.fingerprint;
+    }
+    return sum;
+  }
   for (size_t i = 0; i < names_.size(); ++i) {
     size_t place = places_[i];
     if (place >= tags.size() || tags[place].name != names_[i]) {
@@ -118,8 +123,14 @@ Fingerprint Grouping::KeyOf(const LabelSet& labels) {
       if (place == tags.size()) continue;
       places_[i] = place;
     }
-    listed += tags[place].fingerprint;
+    sum += tags[place].fingerprint;
   }
+  return sum;
+}
+
+Fingerprint Grouping::KeyOf(const LabelSet& labels) {
+  const Tags& tags = labels.tags;
+  const Fingerprint listed = SumListed(tags);
   if (only_) return by_name_ && labels.name != nullptr ? listed + labels.name->fingerprint : listed;
   const Fingerprint all = tags.fingerprint();
   return {all.low - listed.low, all.high - listed.high};

@@ -74,6 +74,8 @@ class Grouping {
   }
 
  private:
+  Fingerprint SumListed(engine::Tags tags);
+
   bool only_;
   bool by_name_ = false;
   std::vector<std::string_view> names_;

@@ -10,8 +10,7 @@ Split::Split(const Context& context, const SeriesList::Shape& shape)
   // Waking a thread and warming its buffers takes tens of microseconds.
   constexpr uint64_t kMinSplitCost = 200'000;
   constexpr uint64_t kMinTaskCost = 50'000;
-  // Enough that threads end at about the same time.
-  constexpr size_t kTasksPerThread = 8;
+  constexpr size_t kTasksPerThread = 4;
   const bool worthwhile = shape.cost >= kMinSplitCost && size_ > 1 && pool_.width() > 1;
   tasks_ =
       worthwhile

@@ -74,7 +74,10 @@ class Split {
   Split(const Context& context, const SeriesList::Shape& shape);
 
   size_t tasks() const { return tasks_; }
-  size_t begin(size_t task) const { return size_ * task / tasks_; }
+  // Runs shrink towards the end, so that a few are enough for threads to finish together.
+  size_t begin(size_t task) const {
+    return size_ - size_ * (tasks_ - task) * (tasks_ - task) / (tasks_ * tasks_);
+  }
   size_t end(size_t task) const { return begin(task + 1); }
 
   // Requires: tasks() > 1.

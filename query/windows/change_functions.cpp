@@ -22,15 +22,20 @@ class ResetCorrection {
     peaks_.resize(count);
     for (size_t i = 0; i < count; ++i) peaks_[i] = values[drops_[i] - 1];
 
-    const size_t steps = changes.size();
+    // Resets are rare, so most windows lie before the first or after the last.
+    const size_t first = std::ranges::upper_bound(windows.ends, drops_[0]) - windows.ends.begin();
+    const size_t last =
+        std::ranges::lower_bound(windows.begins, drops_[count - 1]) - windows.begins.begin();
+    if (first >= last) return;
+    const size_t steps = last - first;
     bounds_.resize(2 * steps);
     const std::span<uint32_t> begins(bounds_.data(), steps);
     const std::span<uint32_t> ends(bounds_.data() + steps, steps);
     uint32_t begin = 0;
     uint32_t end = 0;
     for (size_t i = 0; i < steps; ++i) {
-      while (begin < count && drops_[begin] <= windows.begins[i]) ++begin;
-      while (end < count && drops_[end] < windows.ends[i]) ++end;
+      while (begin < count && drops_[begin] <= windows.begins[first + i]) ++begin;
+      while (end < count && drops_[end] < windows.ends[first + i]) ++end;
       begins[i] = begin;
       ends[i] = std::max(begin, end);
     }
@@ -38,7 +43,7 @@ class ResetCorrection {
     slider_.Run(
         begins, ends, sums_,
         [&](size_t from, size_t to) { return SumOfRun(peaks_.data(), from, to); },
-        [&](size_t i, const CompensatedSum& sum) { return changes[i] += sum.total(); });
+        [&](size_t i, const CompensatedSum& sum) { return changes[first + i] += sum.total(); });
   }
 
  private:
@@ -56,49 +61,56 @@ class ExtrapolatedChange final : public RangeFunction {
   ExtrapolatedChange(MemoryCount& memory, bool is_counter, bool per_second)
       : is_counter_(is_counter), per_second_(per_second), planes_(memory), resets_(memory) {}
 
-  void Prepare(const Windows& windows, std::span<const Timestamp> times) override {
+  void Prepare(Windows windows, std::span<const Timestamp> times) override {
     const size_t steps = windows.begins.size();
     planes_.resize(4 * steps);
     double* const sampled = planes_.data();
     double* const to_start = sampled + steps;
     double* const to_end = to_start + steps;
-    firsts_ = to_end + steps;
+    double* const intervals = firsts_ = to_end + steps;
     const int64_t length = windows.grid.length_ns;
     extrapolation_ = {sampled, to_start, to_end, per_second_ ? SecondsBetween(0, length) : 1};
 
-    for (size_t i = 0; i < steps; ++i) {
-      const size_t count = windows.ends[i] - windows.begins[i];
-      if (count < 2) {
-        sampled[i] = kAbsent;
-        to_start[i] = to_end[i] = 0;
-        continue;
-      }
-      const Timestamp first = times[windows.begins[i]];
-      const Timestamp last = times[windows.ends[i] - 1];
-      const WideTime edge = windows.grid.end(windows.first_step + i);
-      sampled[i] = SecondsBetween(first, last);
-      // A gap well over the usual interval means that the series starts or ends in the window.
-      const double interval = sampled[i] / static_cast<double>(count - 1);
-      const auto extension = [&](double gap) { return gap >= interval * 1.1 ? interval / 2 : gap; };
-      to_start[i] = extension(SecondsBetween(edge - length, first));
-      to_end[i] = extension(SecondsBetween(last, edge));
+    // Distances within a window fit 64 bits, so it does no harm that the edges may wrap.
+    const auto distance = [](uint64_t from, uint64_t to) {
+      return static_cast<double>(static_cast<int64_t>(to - from));
+    };
+    auto edge = static_cast<uint64_t>(windows.grid.end(windows.first_step));
+    for (size_t i = 0; i < steps; ++i, edge += windows.grid.stride_ns) {
+      const auto [first, last] = EdgesOf(windows, i);
+      const Timestamp first_time = times[first];
+      const Timestamp last_time = times[last];
+      intervals[i] = last - first;
+      sampled[i] = distance(first_time, last_time);
+      to_start[i] = distance(edge - length, first_time);
+      to_end[i] = distance(last_time, edge);
     }
+    MeasureExtrapolation(extrapolation_, {intervals, steps});
   }
 
-  void Evaluate(const Windows& windows, const NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     const double* const values = samples.values.data();
+    double* const firsts = firsts_;
     for (size_t i = 0; i < out.size(); ++i) {
-      const bool empty = windows.begins[i] == windows.ends[i];
-      const double first = values[empty ? 0 : windows.begins[i]];
-      firsts_[i] = first;
-      out[i] = values[empty ? 0 : windows.ends[i] - 1] - first;
+      const auto [first, last] = EdgesOf(windows, i);
+      const double first_value = values[first];
+      out[i] = values[last] - first_value;
+      firsts[i] = first_value;
     }
     if (is_counter_) resets_.Apply(windows, samples.values, out);
     Extrapolate(extrapolation_, is_counter_ ? firsts_ : nullptr, out);
   }
 
  private:
+  // The indexes of a window's first and last sample. For an empty one, any sample stands in.
+  static std::pair<uint32_t, uint32_t> EdgesOf(const Windows& windows, size_t i) {
+    const uint32_t begin = windows.begins[i];
+    const uint32_t end = windows.ends[i];
+    if (begin == end) [[unlikely]]
+      return {0, 0};
+    return {begin, end - 1};
+  }
+
   const bool is_counter_;
   const bool per_second_;
   Array<double> planes_;
@@ -113,8 +125,7 @@ class PairCount final : public RangeFunction {
  public:
   explicit PairCount(MemoryCount& memory) : totals_(memory) {}
 
-  void Evaluate(const Windows& windows, const NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     totals_.resize(samples.size());
     uint32_t total = totals_[0] = 0;
     for (size_t i = 1; i < samples.size(); ++i) {

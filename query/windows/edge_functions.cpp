@@ -9,8 +9,7 @@ using engine::NumericSamples;
 template <typename Rule>
 class EdgeFunction final : public RangeFunction {
  public:
-  void Evaluate(const Windows& windows, const NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     for (size_t i = 0; i < out.size(); ++i) {
       const size_t begin = windows.begins[i];
       const size_t end = windows.ends[i];

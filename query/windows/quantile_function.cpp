@@ -57,15 +57,14 @@ class QuantileFunction final : public RangeFunction {
       : quantiles_(quantiles), finder_(memory), ranked_(memory) {}
 
   // Sorting costs a sample about as much as this many selections do.
-  void Prepare(const Windows& windows, std::span<const Timestamp> times) override {
+  void Prepare(Windows windows, std::span<const Timestamp> times) override {
     constexpr size_t kMaxOverlap = 48;
     size_t total = 0;
     for (size_t i = 0; i < windows.ends.size(); ++i) total += windows.ends[i] - windows.begins[i];
     slides_ = total > kMaxOverlap * times.size();
   }
 
-  void Evaluate(const Windows& windows, const engine::NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, engine::NumericSamples samples, std::span<double> out) override {
     if (slides_) ranked_.Reset(samples.values);
     size_t removed = 0;
     size_t added = 0;

@@ -17,18 +17,18 @@ struct Windows {
   WindowGrid grid;
 };
 
-// Gives a value for each window of one series at a time. For one thread.
+// Gives a value for each window of one series at a time. For one thread. Arguments come by value,
+// or a loop would have to load them again after each store.
 class RangeFunction {
  public:
   virtual ~RangeFunction() = default;
 
   // Called before Evaluate whenever the times or the windows differ from the last ones. Most series
   // share theirs with their neighbours, so what follows from times alone belongs here.
-  virtual void Prepare(const Windows& /*windows*/, std::span<const Timestamp> /*times*/) {}
+  virtual void Prepare(Windows /*windows*/, std::span<const Timestamp> /*times*/) {}
 
   // `out` has a value for each window. The work is about linear in samples plus windows.
-  virtual void Evaluate(const Windows& windows, const engine::NumericSamples& samples,
-                        std::span<double> out) = 0;
+  virtual void Evaluate(Windows windows, engine::NumericSamples samples, std::span<double> out) = 0;
 };
 
 // `parameter` is the function's scalar argument at each step, if it has one.

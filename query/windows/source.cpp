@@ -27,7 +27,7 @@ class StoredSource final : public SampleSource {
   // Takes the texts of strings for labels, and applies the matchers that may see them.
   Status ReadTexts(const engine::Selector& matchers, TimeRange range) {
     texts_ = std::make_unique<TextSeries>(context_, selection_, matchers);
-    VARVE_TRY(texts_->Build(*NewStoredReader(), range));
+    VARVE_TRY(texts_->Build(*NewStoredReader(ReadSize::kLargest), range));
     shape_.size = texts_->size();
     return {};
   }
@@ -36,16 +36,16 @@ class StoredSource final : public SampleSource {
     return texts_ ? (*texts_)[series].labels : LabelsOf(series_[series]);
   }
   bool may_repeat() const override { return texts_ != nullptr; }
-  std::unique_ptr<SampleReader> NewReader() const override {
-    return std::make_unique<Reader>(*this);
+  std::unique_ptr<SampleReader> NewReader(ReadSize size) const override {
+    return std::make_unique<Reader>(*this, size);
   }
 
  private:
   class Reader final : public SampleReader {
    public:
-    explicit Reader(const StoredSource& source)
+    Reader(const StoredSource& source, ReadSize size)
         : texts_(source.texts_.get()),
-          stored_(source.NewStoredReader()),
+          stored_(source.NewStoredReader(size)),
           buffers_(source.context_.memory()) {}
 
     Result<NumericSamples> Read(size_t series, TimeRange range) override {
@@ -66,10 +66,13 @@ class StoredSource final : public SampleSource {
     Charge buffers_;
   };
 
-  // One read may take half of the query's memory. Windows index their samples with 32 bits.
-  std::unique_ptr<engine::SeriesReader> NewStoredReader() const {
-    const size_t affordable = context_.limits().max_memory_bytes / 2 / kBytesPerSample;
-    return selection_.NewReader(std::min<size_t>(affordable, UINT32_MAX));
+  std::unique_ptr<engine::SeriesReader> NewStoredReader(ReadSize size) const {
+    const size_t fitting = context_.limits().max_memory_bytes / kBytesPerSample;
+    // Windows index their samples with 32 bits.
+    if (size == ReadSize::kLargest)
+      return selection_.NewReader(std::min<size_t>(fitting / 2, UINT32_MAX));
+    // A million samples are some milliseconds of work, which cannot be canceled.
+    return selection_.NewReader(std::min<size_t>(fitting / 8 / context_.pool().width(), 1 << 20));
   }
 
   Context& context_;
@@ -90,7 +93,7 @@ class SubquerySource final : public SampleSource {
   }
 
   LabelSet labels(size_t series) const override { return inner_->labels(series); }
-  std::unique_ptr<SampleReader> NewReader() const override {
+  std::unique_ptr<SampleReader> NewReader(ReadSize /*size*/) const override {
     return std::make_unique<Reader>(*this);
   }
 

@@ -21,13 +21,19 @@ class SampleReader {
   virtual bool reads_in_parts() const { return false; }
 };
 
+// How much one read from storage may decode before it fails with kLimit.
+enum class ReadSize : uint8_t {
+  kModest,   // So little that every thread can hold as much, and work on it.
+  kLargest,  // Half of the query's memory.
+};
+
 // Series with samples at times of their own, which windows are laid over. Two series may have the
 // same labels only if may_repeat() says so.
 class SampleSource : public SeriesList {
  public:
   using SeriesList::SeriesList;
 
-  virtual std::unique_ptr<SampleReader> NewReader() const = 0;
+  virtual std::unique_ptr<SampleReader> NewReader(ReadSize size) const = 0;
   virtual bool may_repeat() const { return false; }
 };
 

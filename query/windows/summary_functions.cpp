@@ -13,10 +13,15 @@ using engine::NumericSamples;
 class SumFunction final : public RangeFunction {
  public:
   SumFunction(MemoryCount& memory, bool mean)
-      : mean_(mean), slider_(memory), scaled_values_(memory), scaled_out_(memory) {}
+      : mean_(mean),
+        totals_(memory),
+        slider_(memory),
+        scaled_values_(memory),
+        scaled_out_(memory) {}
 
-  void Evaluate(const Windows& windows, const NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
+    const bool overlap = out.size() > 1 && windows.grid.length_ns > windows.grid.stride_ns;
+    if (overlap && SubtractTotals(windows, samples.values, out)) return;
     if (Slide(windows, samples.values.data(), out)) return;
     // A sum may have overflowed on the way to a result that fits.
     scaled_values_.resize(samples.size());
@@ -30,6 +35,28 @@ class SumFunction final : public RangeFunction {
   }
 
  private:
+  // A window's sum is the difference of two running totals, where these can be kept exact.
+  bool SubtractTotals(Windows windows, std::span<const double> values, std::span<double> out) {
+    const size_t size = values.size() + 1;
+    totals_.resize(2 * size);
+    double* const high = totals_.data();
+    double* const low = high + size;
+    if (!SplitForExactSums(values, high + 1, low + 1)) return false;
+    double high_total = high[0] = 0;
+    double low_total = low[0] = 0;
+    for (size_t i = 1; i < size; ++i) {
+      high[i] = high_total += high[i];
+      low[i] = low_total += low[i];
+    }
+    for (size_t i = 0; i < out.size(); ++i) {
+      const uint32_t begin = windows.begins[i];
+      const uint32_t end = windows.ends[i];
+      const double sum = (high[end] - high[begin]) + (low[end] - low[begin]);
+      out[i] = begin == end ? kAbsent : mean_ ? sum / (end - begin) : sum;
+    }
+    return true;
+  }
+
   // Returns whether every result is finite.
   bool Slide(const Windows& windows, const double* values, std::span<double> out) {
     bool finite = true;
@@ -45,6 +72,7 @@ class SumFunction final : public RangeFunction {
   }
 
   const bool mean_;
+  Array<double> totals_;
   Slider<CompensatedSum> slider_;
   Array<double> scaled_values_;
   Array<double> scaled_out_;
@@ -55,8 +83,7 @@ class ExtremeFunction final : public RangeFunction {
  public:
   explicit ExtremeFunction(MemoryCount& memory) : slider_(memory) {}
 
-  void Evaluate(const Windows& windows, const NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     const double* const values = samples.values.data();
     const auto summarize = [=](size_t begin, size_t end) -> Best {
       if (end - begin >= kMinVectorRun) return {ExtremeOf({values + begin, values + end}, kMax)};
@@ -137,8 +164,7 @@ class MomentFunction final : public RangeFunction {
  public:
   MomentFunction(MemoryCount& memory, Finish finish) : slider_(memory), finish_(finish) {}
 
-  void Evaluate(const Windows& windows, const NumericSamples& samples,
-                std::span<double> out) override {
+  void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     slider_.Run(
         windows.begins, windows.ends, out,
         [&](size_t begin, size_t end) { return Moments<kTimed>::Of(samples, begin, end); },

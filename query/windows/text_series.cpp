@@ -43,7 +43,7 @@ Status TextSeries::Build(engine::SeriesReader& reader, TimeRange range) {
     } else if (Matches(LabelsOf(all[stored]))) {
       variants_.push_back({LabelsOf(all[stored]), stored});
     }
-    VARVE_TRY(context_.Tick(50));
+    VARVE_TRY(context_.Tick(50 + 20 * matchers_.size()));
   }
   return {};
 }
@@ -67,6 +67,8 @@ LabelSet TextSeries::MakeRoomForText(const LabelSet& labels) const {
 }
 
 Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& samples) {
+  constexpr size_t kBytesPerRun = 96;
+  Charge charge(context_.memory());
   std::vector<Run> runs(1);  // The first is for numbers.
   std::unordered_map<std::string_view, uint32_t> run_of_text;
   Array<uint32_t> run_of(context_.memory(), samples.size());
@@ -75,6 +77,7 @@ Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& sample
     if (samples.types[i] == engine::ValueType::kString) {
       const auto [entry, added] = run_of_text.try_emplace(samples.text(i), runs.size());
       if (added) runs.push_back({entry->first});
+      charge.RaiseTo(runs.capacity() * kBytesPerRun);
       run_of[i] = entry->second;
     }
     ++runs[run_of[i]].size;
@@ -92,13 +95,13 @@ Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& sample
       return matcher.Matches(matcher.name() == kTextLabel ? run.text
                                                           : roomy.ValueOf(matcher.name()));
     };
+    VARVE_TRY(context_.Tick(200 + 20 * matchers_.size()));
     if (run.size == 0 || !std::ranges::all_of(matchers_, accepts)) continue;
     run.times = samples_.Allocate<Timestamp>(run.size);
     run.values = samples_.Allocate<double>(run.size);
     variants_.push_back({is_text ? store.With(roomy, store.NewLabel(kTextLabel, run.text)) : plain,
                          stored,
                          {{run.times, run.size}, {run.values, run.size}}});
-    VARVE_TRY(context_.Tick(200));
   }
 
   for (size_t i = 0; i < samples.size(); ++i) {

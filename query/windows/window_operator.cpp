@@ -9,19 +9,32 @@
 namespace varve::query {
 namespace {
 
-// For edges that start at `edge` and rise by `stride`, counts the times up to and including each.
-void CountUpTo(std::span<const Timestamp> times, WideTime edge, int64_t stride,
+// For edges that start at `first_edge` and rise by `stride`, counts the times up to and including
+// each. Requires: `times` is not empty.
+void CountUpTo(std::span<const Timestamp> times, WideTime first_edge, int64_t stride,
                std::span<uint32_t> counts) {
+  // Edges outside the times are settled first, so that the loop needs no check of bounds.
+  uint32_t* begin = counts.data();
+  uint32_t* end = begin + counts.size();
+  WideTime last_edge = first_edge + WideTime{stride} * (counts.size() - 1);
+  for (; begin != end && first_edge < times.front(); first_edge += stride) *begin++ = 0;
+  for (; begin != end && last_edge >= times.back(); last_edge -= stride) *--end = times.size();
+  if (begin == end) return;
+
+  auto edge = static_cast<Timestamp>(first_edge);
   size_t count = std::ranges::upper_bound(times, edge) - times.begin();
+  *begin++ = count;
   // Samples come at a steady pace, so the last advance is a close guess at the next.
-  size_t advance = 0;
-  for (uint32_t& out : counts) {
-    size_t next = std::min(count + advance, times.size());
-    while (next < times.size() && times[next] <= edge) ++next;
-    while (next > count && times[next - 1] > edge) --next;
-    advance = next - count;
-    out = count = next;
+  for (size_t advance = 0; begin != end; *begin++ = count) {
     edge += stride;
+    const size_t before = count;
+    count += advance;
+    if (count < times.size() && times[count] > edge && times[count - 1] <= edge) [[likely]]
+      continue;
+    count = std::min(count, times.size() - 1);
+    while (times[count] <= edge) ++count;
+    while (times[count - 1] > edge) --count;
+    advance = count - before;
   }
 }
 
@@ -56,14 +69,15 @@ class WindowOperator final : public Operator {
         : context_(parent.scope_.context),
           source_(*parent.input_.source),
           options_(parent.options_),
-          reader_(source_.NewReader()),
+          reader_(source_.NewReader(read_size_)),
           function_(options_.function(parent.scope_,
                                       options_.parameter ? options_.parameter->data() : nullptr)),
           meter_(context_),
           stale_filter_(context_.memory()),
           bounds_(context_.memory()),
           windows_{.grid = parent.input_.windows},
-          whole_range_(windows_.grid.Cover(0, parent.scope_.grid.steps)) {}
+          whole_range_(windows_.grid.Cover(0, parent.scope_.grid.steps)),
+          lag_(windows_.grid.length_in_strides()) {}
 
     Status Read(size_t series, std::span<double> row) override {
       VARVE_TRY(ReadSteps(series, whole_range_, 0, row));
@@ -94,10 +108,19 @@ class WindowOperator final : public Operator {
     Status ReadHalves(size_t series, size_t first_step, std::span<double> out,
                       const Status& failure) {
       if (failure.code() != StatusCode::kLimit || !reader_->reads_in_parts()) return failure;
-      if (out.size() == 1 || windows_.grid.stride_ns == 0) return context_.OutOfMemory();
+      const WindowGrid& grid = windows_.grid;
+      // Halves that mostly overlap would be hardly shorter.
+      const WideTime advance = WideTime{grid.stride_ns} * (out.size() - 1);
+      if (advance < grid.length_ns && read_size_ == ReadSize::kModest) {
+        read_size_ = ReadSize::kLargest;
+        reader_ = source_.NewReader(read_size_);
+        times_stamp_ = 0;
+        return ReadSteps(series, grid.Cover(first_step, first_step + out.size()), first_step, out);
+      }
+      if (advance == 0) return context_.OutOfMemory();
       const size_t half = out.size() / 2;
       for (const std::span<double> part : {out.first(half), out.subspan(half)}) {
-        const TimeRange range = windows_.grid.Cover(first_step, first_step + part.size());
+        const TimeRange range = grid.Cover(first_step, first_step + part.size());
         VARVE_TRY(ReadSteps(series, range, first_step, part));
         first_step += part.size();
       }
@@ -110,12 +133,17 @@ class WindowOperator final : public Operator {
         return;
       }
       times_stamp_ = samples.times_stamp;
-      bounds_.resize(2 * steps);
-      const std::span<uint32_t> begins(bounds_.data(), steps);
-      const std::span<uint32_t> ends(bounds_.data() + steps, steps);
       const WindowGrid grid = windows_.grid;
-      CountUpTo(samples.times, grid.end(first_step) - grid.length_ns, grid.stride_ns, begins);
-      CountUpTo(samples.times, grid.end(first_step), grid.stride_ns, ends);
+      // Where a window is a whole number of steps long, it begins where an earlier one ends.
+      const bool shares_edges = lag_ != 0 && lag_ <= steps;
+      bounds_.resize(steps + (shares_edges ? lag_ : steps));
+      const std::span<uint32_t> bounds = bounds_;
+      const std::span<uint32_t> begins = bounds.first(steps);
+      const std::span<uint32_t> ends = bounds.last(steps);
+      const WideTime first_end = grid.end(first_step);
+      CountUpTo(samples.times, first_end - grid.length_ns, grid.stride_ns,
+                shares_edges ? bounds : begins);
+      if (!shares_edges) CountUpTo(samples.times, first_end, grid.stride_ns, ends);
       windows_ = {begins, ends, first_step, grid};
       function_->Prepare(windows_, samples.times);
     }
@@ -132,13 +160,15 @@ class WindowOperator final : public Operator {
     Context& context_;
     const SampleSource& source_;
     const WindowOptions& options_;
-    const std::unique_ptr<SampleReader> reader_;
+    ReadSize read_size_ = ReadSize::kModest;
+    std::unique_ptr<SampleReader> reader_;
     const std::unique_ptr<RangeFunction> function_;
     SampleMeter meter_;
     StaleFilter stale_filter_;
     Array<uint32_t> bounds_;
     Windows windows_;
     const TimeRange whole_range_;
+    const size_t lag_;
     uint64_t times_stamp_ = 0;  // Of the times that `windows_` was worked out for.
     const engine::Label* checked_name_ = nullptr;
   };

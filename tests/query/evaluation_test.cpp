@@ -100,13 +100,19 @@ TEST_CASE("memory follows the answer, not the input") {
 
 TEST_CASE("a series too long for memory is read in parts") {
   const MemorySnapshot snapshot = RandomSnapshot(2, 20'000);
-  Request request = EverySecond("sum_over_time(m[10m])", 20'000);
+  Request request = EverySecond("", 20'000);
   request.step_ns *= 100;
-  const Result<Answer> whole = EvaluateAlone(request, snapshot);
-  request.limits.max_memory_bytes = 400'000;
-  const Result<Answer> in_parts = EvaluateAlone(request, snapshot);
-  REQUIRE((whole.ok() && in_parts.ok()));
-  CHECK(OutcomeOf(*in_parts) == OutcomeOf(*whole));
+  for (const char* query :
+       {"sum_over_time(m[10m])", "rate(m[30m])", "max_over_time(m[1h] @ 5000)"}) {
+    INFO(query);
+    request.expression = query;
+    request.limits = {};
+    const Result<Answer> whole = EvaluateAlone(request, snapshot);
+    request.limits.max_memory_bytes = 400'000;
+    const Result<Answer> in_parts = EvaluateAlone(request, snapshot);
+    REQUIRE((whole.ok() && in_parts.ok()));
+    CHECK(Close(OutcomeOf(*in_parts), OutcomeOf(*whole), 1e-15));
+  }
   request.expression = "sum_over_time(m[1d])";
   CheckLimit(request, snapshot, "memory limit");
 }

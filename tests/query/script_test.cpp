@@ -213,7 +213,7 @@ TEST_CASE("scripts") {
       const std::string place =
           fmt::format("{}:{}: {}", file.path().filename().string(), command.line, command.head);
       INFO(place);
-      Run(command, snapshot);
+      WithEachVectorTarget([&] { Run(command, snapshot); });
       ++count;
     }
   }

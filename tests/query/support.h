@@ -1,5 +1,7 @@
 #pragma once
 
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -46,6 +48,16 @@ inline bool Close(const Outcome& got, const Outcome& wanted, double tolerance) {
 
 inline bool Mentions(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+// Runs `test` with each set of vector instructions that this processor has.
+template <typename Test>
+void WithEachVectorTarget(const Test& test) {
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    test();
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 inline Result<Answer> EvaluateAlone(const Request& request, const engine::Snapshot& snapshot) {

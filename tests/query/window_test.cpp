@@ -137,8 +137,35 @@ Window Rescan(const Points& series, Timestamp end, int64_t length_seconds) {
   return window;
 }
 
-TEST_CASE("sliding windows give what a rescan gives") {
-  for (unsigned seed = 0; seed < 24; ++seed) {
+TEST_CASE("a sliding sum is the exact sum, rounded once, however its terms differ in size") {
+  std::mt19937_64 random(3);
+  for (int spread = 1; spread <= 60; ++spread) {
+    CAPTURE(spread);
+    MemorySnapshot snapshot;
+    std::vector<__int128> totals = {0};
+    for (int second = 1; second <= 250; ++second) {
+      const __int128 size = __int128{1} * (random() >> 11) << (random() % 8 == 0 ? 0 : spread);
+      const __int128 term = spread % 2 == 0 && random() % 2 == 0 ? -size : size;
+      snapshot.SamplesOf({{"__name__", "m"}})[second * kNanosPerSecond] = static_cast<double>(term);
+      totals.push_back(totals.back() + term);
+    }
+    const Result<Answer> answer = EvaluateAlone(
+        {"sum_over_time(m[3s])", 3 * kNanosPerSecond, 250 * kNanosPerSecond, kNanosPerSecond},
+        snapshot);
+    REQUIRE(answer.ok());
+    std::vector<double> wanted;
+    for (size_t end = 3; end < totals.size(); ++end) {
+      wanted.push_back(static_cast<double>(totals[end] - totals[end - 3]));
+    }
+    // Beyond some spread the error term itself is rounded.
+    const double tolerance = spread <= 30 ? 0 : 3e-16;
+    CHECK(std::ranges::equal(answer->series.at(0).values, wanted,
+                             [&](double a, double b) { return Close(a, b, tolerance); }));
+  }
+}
+
+void CompareWithRescans() {
+  for (unsigned seed = 0; seed < 12; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     const std::vector<Points> all = RandomSeries(random);
@@ -187,6 +214,8 @@ TEST_CASE("sliding windows give what a rescan gives") {
     }
   }
 }
+
+TEST_CASE("sliding windows give what a rescan gives") { WithEachVectorTarget(CompareWithRescans); }
 
 }  // namespace
 }  // namespace varve::query
