@@ -29,6 +29,8 @@ add_library(varve_query STATIC
   syntax/literals.cpp
   syntax/parser.cpp
   syntax/type_check.cpp
+  tiers/bucket_evaluator.cpp
+  tiers/bucket_windows.cpp
   windows/change_functions.cpp
   windows/edge_functions.cpp
   windows/quantile_function.cpp

@@ -30,6 +30,9 @@ Result<WindowGrid> PlaceWindows(const Expression& node, const Scope& scope) {
   const Request& request = scope.context.request();
   const DurationRules rules = DurationRulesOf(request);
   WindowGrid windows{scope.grid.start, 0, request.lookback_ns};
+  for (const LookbackRule& rule : request.lookback_rules) {
+    windows.length_ns = std::max(windows.length_ns, rule.lookback_ns);
+  }
   switch (node.anchor.kind) {
     case Anchor::kNone:
       windows.stride_ns = scope.grid.step_ns;
@@ -184,13 +187,13 @@ Result<RangeVector> PlanRange(const Expression& node, const Scope& scope) {
   VARVE_ASSIGN(SourcePtr source, inner.kind == Expression::kSubquery
                                      ? PlanSubquery(inner, scope, range)
                                      : SelectStored(scope.context, inner.matchers, range));
-  return RangeVector{std::move(source), windows};
+  return RangeVector{std::move(source), windows, inner.position};
 }
 
 Result<OperatorPtr> PlanInstantSelector(const Expression& selector, const Scope& scope,
                                         WindowOptions options) {
   VARVE_ASSIGN(RangeVector input, PlanRange(selector, scope));
-  options.sees_staleness = true;
+  options.is_selector = true;
   return OverWindows(scope, std::move(input), std::move(options));
 }
 

@@ -8,6 +8,7 @@
 #include "query/syntax/formatter.h"
 #include "query/syntax/literals.h"
 #include "query/syntax/parser.h"
+#include "query/tiers/bucket_evaluator.h"
 
 namespace varve::query {
 namespace {
@@ -55,6 +56,7 @@ Status AnswerWithSamples(const Expression& root, const Scope& scope, Answer& ans
   const std::unique_ptr<SampleReader> reader = input.source->NewReader(ReadSize::kLargest);
   SampleMeter meter(context);
   StaleFilter stale_filter(context.memory());
+  BucketEvaluator windows(context, input.position);
   Charge list(context.memory());
   CountedArena& store = context.storage().samples;
   std::span<const Timestamp> times;
@@ -63,6 +65,7 @@ Status AnswerWithSamples(const Expression& root, const Scope& scope, Answer& ans
     VARVE_TRY(meter.Add(samples.size()));
     VARVE_TRY(context.Tick(4 * samples.size() + 50));
     stale_filter.Apply(samples);
+    samples = windows.FirstWindow(samples, input.windows);
     if (samples.size() == 0) continue;
     VARVE_TRY(context.CheckRoom(samples.size(), sizeof(Timestamp) + sizeof(double)));
     if (!std::ranges::equal(times, samples.times)) times = store.Copy(samples.times);

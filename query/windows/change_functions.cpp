@@ -15,12 +15,10 @@ class ResetCorrection {
   explicit ResetCorrection(MemoryCount& memory)
       : drops_(memory), peaks_(memory), bounds_(memory), sums_(memory), slider_(memory) {}
 
-  void Apply(const Windows& windows, std::span<const double> values, std::span<double> changes) {
-    drops_.resize(values.size());
-    const size_t count = FindDrops(values, drops_.data());
+  void Apply(const Windows& windows, const NumericSamples& samples, std::span<double> changes) {
+    const size_t count =
+        windows.buckets ? FindResets(samples, *windows.buckets) : FindResets(samples.values);
     if (count == 0) return;
-    peaks_.resize(count);
-    for (size_t i = 0; i < count; ++i) peaks_[i] = values[drops_[i] - 1];
 
     // Resets are rare, so most windows lie before the first or after the last.
     const size_t first = std::ranges::upper_bound(windows.ends, drops_[0]) - windows.ends.begin();
@@ -47,6 +45,39 @@ class ResetCorrection {
   }
 
  private:
+  // Both fill in `drops_` and `peaks_`, and return how many there are.
+  size_t FindResets(std::span<const double> values) {
+    drops_.resize(values.size());
+    peaks_.resize(FindDrops(values, drops_.data()));
+    for (size_t i = 0; i < peaks_.size(); ++i) peaks_[i] = values[drops_[i] - 1];
+    return peaks_.size();
+  }
+
+  // A bucket's resets count as one, at its last sample, whatever the two that it shows suggest.
+  size_t FindResets(const NumericSamples& samples, const BucketLayout& layout) {
+    drops_.resize(samples.size());
+    peaks_.resize(samples.size());
+    size_t count = 0;
+    const auto search = [&](size_t begin, size_t end) {
+      const size_t found = FindDrops(samples.values.subspan(begin, end - begin), &drops_[count]);
+      for (const size_t last = count + found; count < last; ++count) {
+        drops_[count] += begin;
+        peaks_[count] = samples.values[drops_[count] - 1];
+      }
+    };
+    size_t next = 0;
+    for (size_t i = 0; i < samples.buckets.size(); ++i) {
+      if (BucketLayout::SamplesShown(samples.buckets[i]) == 1) continue;
+      const size_t last = layout.first_samples[i] + 1;
+      search(std::exchange(next, last), last);
+      drops_[count] = last;
+      peaks_[count] = samples.buckets[i].reset_sum;
+      count += peaks_[count] != 0 ? 1 : 0;
+    }
+    search(next, samples.size());
+    return count;
+  }
+
   Array<uint32_t> drops_;
   Array<double> peaks_;
   Array<uint32_t> bounds_;
@@ -60,6 +91,8 @@ class ExtrapolatedChange final : public RangeFunction {
  public:
   ExtrapolatedChange(MemoryCount& memory, bool is_counter, bool per_second)
       : is_counter_(is_counter), per_second_(per_second), planes_(memory), resets_(memory) {}
+
+  BucketUse bucket_use() const override { return {.exact = true, .grows_with_window = true}; }
 
   void Prepare(Windows windows, std::span<const Timestamp> times) override {
     const size_t steps = windows.begins.size();
@@ -85,6 +118,11 @@ class ExtrapolatedChange final : public RangeFunction {
       to_start[i] = distance(edge - length, first_time);
       to_end[i] = distance(last_time, edge);
     }
+    for (size_t i = 0; windows.buckets != nullptr && i < steps; ++i) {
+      intervals[i] = std::max(windows.count(i) - 1, 0.0);
+      to_start[i] -= static_cast<double>(windows.buckets->shifts[i].start);
+      to_end[i] += static_cast<double>(windows.buckets->shifts[i].end);
+    }
     MeasureExtrapolation(extrapolation_, {intervals, steps});
   }
 
@@ -97,7 +135,7 @@ class ExtrapolatedChange final : public RangeFunction {
       out[i] = values[last] - first_value;
       firsts[i] = first_value;
     }
-    if (is_counter_) resets_.Apply(windows, samples.values, out);
+    if (is_counter_) resets_.Apply(windows, samples, out);
     Extrapolate(extrapolation_, is_counter_ ? firsts_ : nullptr, out);
   }
 

@@ -9,12 +9,44 @@
 
 namespace varve::query {
 
+// How the buckets among some samples lie, and what that does to the windows over them.
+struct BucketLayout {
+  // How far rounding moved the edges of a window, in nanoseconds.
+  struct Shift {
+    int64_t start;
+    int64_t end;
+  };
+
+  static uint32_t SamplesShown(const engine::Bucket& bucket) {
+    return bucket.first_time == bucket.last_time ? 1 : 2;
+  }
+
+  std::span<const uint32_t>
+      first_samples;               // For each bucket, the index of the first that it shows.
+  std::span<const double> counts;  // For each window, the samples that it stands for.
+  std::span<const Shift> shifts;
+};
+
 // For consecutive steps, the samples [begin, end) that each one sees. Neither bound ever falls.
 struct Windows {
+  double count(size_t i) const { return buckets ? buckets->counts[i] : ends[i] - begins[i]; }
+
   std::span<const uint32_t> begins;
   std::span<const uint32_t> ends;
   size_t first_step = 0;
   WindowGrid grid;
+  const BucketLayout* buckets = nullptr;  // Null if there are none.
+};
+
+// What a function makes of a bucket. By default it sees the first and last sample.
+struct BucketUse {
+  // Whether a window of whole buckets gives what their samples would.
+  bool exact = false;
+  // Whether the result is scaled back when the window was rounded.
+  bool grows_with_window = false;
+  // If set, this is shown in place of the first sample, and `neutral` in place of the last.
+  double engine::Bucket::*member = nullptr;
+  double neutral = 0;
 };
 
 // Gives a value for each window of one series at a time. For one thread. Arguments come by value,
@@ -22,6 +54,8 @@ struct Windows {
 class RangeFunction {
  public:
   virtual ~RangeFunction() = default;
+
+  virtual BucketUse bucket_use() const { return {}; }
 
   // Called before Evaluate whenever the times or the windows differ from the last ones. Most series
   // share theirs with their neighbours, so what follows from times alone belongs here.

@@ -36,6 +36,10 @@ class StoredSource final : public SampleSource {
     return texts_ ? (*texts_)[series].labels : LabelsOf(series_[series]);
   }
   bool may_repeat() const override { return texts_ != nullptr; }
+  const engine::Series* stored(size_t series) const override {
+    return &series_[texts_ ? (*texts_)[series].stored : series];
+  }
+  uint64_t estimated_samples() const override { return selection_.estimated_samples(); }
   std::unique_ptr<SampleReader> NewReader(ReadSize size) const override {
     return std::make_unique<Reader>(*this, size);
   }
@@ -49,18 +53,29 @@ class StoredSource final : public SampleSource {
           buffers_(source.context_.memory()) {}
 
     Result<NumericSamples> Read(size_t series, TimeRange range) override {
+      return Fetch(series, range, nullptr);
+    }
+    Result<NumericSamples> Skim(size_t series, TimeRange range,
+                                const WindowGrid& windows) override {
+      return Fetch(series, range, &windows);
+    }
+    bool reads_in_parts() const override { return true; }
+
+   private:
+    Result<NumericSamples> Fetch(size_t series, TimeRange range, const WindowGrid* windows) {
       if (texts_ != nullptr) {
         const TextSeries::Variant& variant = (*texts_)[series];
         if (variant.samples.size() != 0) return variant.samples;
         series = variant.stored;
       }
-      Result<NumericSamples> samples = stored_->ReadNumbers(series, range);
-      if (samples.ok()) buffers_.RaiseTo(samples->size() * kBytesPerSample);
+      Result<NumericSamples> samples = windows ? stored_->SkimNumbers(series, range, *windows)
+                                               : stored_->ReadNumbers(series, range);
+      if (samples.ok()) {
+        buffers_.RaiseTo(samples->size() * kBytesPerSample + 2 * samples->buckets.size_bytes());
+      }
       return samples;
     }
-    bool reads_in_parts() const override { return true; }
 
-   private:
     const TextSeries* texts_;
     std::unique_ptr<engine::SeriesReader> stored_;
     Charge buffers_;
@@ -171,7 +186,9 @@ void StaleFilter::Apply(NumericSamples& samples) {
     values_[kept] = samples.values[i];
     kept += !IsAbsent(samples.values[i]);
   }
-  samples = {{times_.data(), kept}, {values_.data(), kept}};
+  samples.times = {times_.data(), kept};
+  samples.values = {values_.data(), kept};
+  samples.times_stamp = 0;
 }
 
 }  // namespace varve::query

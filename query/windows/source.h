@@ -17,6 +17,12 @@ class SampleReader {
   // the series ends. A `times_stamp` of 0 promises nothing.
   virtual Result<engine::NumericSamples> Read(size_t series, TimeRange range) = 0;
 
+  // The same, but runs of samples that no window's edge falls in may come as buckets.
+  virtual Result<engine::NumericSamples> Skim(size_t series, TimeRange range,
+                                              const WindowGrid& /*windows*/) {
+    return Read(series, range);
+  }
+
   // Whether a read that failed with kLimit may succeed on a part of its range.
   virtual bool reads_in_parts() const { return false; }
 };
@@ -35,6 +41,9 @@ class SampleSource : public SeriesList {
 
   virtual std::unique_ptr<SampleReader> NewReader(ReadSize size) const = 0;
   virtual bool may_repeat() const { return false; }
+  // The stored series that one comes from, if any.
+  virtual const engine::Series* stored(size_t /*series*/) const { return nullptr; }
+  virtual uint64_t estimated_samples() const { return 0; }
 };
 
 using SourcePtr = std::unique_ptr<SampleSource>;
@@ -49,6 +58,7 @@ SourcePtr SampleSubquery(const Scope& scope, OperatorPtr inner);
 struct RangeVector {
   SourcePtr source;
   WindowGrid windows;
+  size_t position = 0;  // In the query.
 };
 
 // Takes the staleness markers out of samples. For one thread.

@@ -19,6 +19,8 @@ class SumFunction final : public RangeFunction {
         scaled_values_(memory),
         scaled_out_(memory) {}
 
+  BucketUse bucket_use() const override { return {true, !mean_, &engine::Bucket::sum, 0}; }
+
   void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     const bool overlap = out.size() > 1 && windows.grid.length_ns > windows.grid.stride_ns;
     if (overlap && SubtractTotals(windows, samples.values, out)) return;
@@ -52,7 +54,7 @@ class SumFunction final : public RangeFunction {
       const uint32_t begin = windows.begins[i];
       const uint32_t end = windows.ends[i];
       const double sum = (high[end] - high[begin]) + (low[end] - low[begin]);
-      out[i] = begin == end ? kAbsent : mean_ ? sum / (end - begin) : sum;
+      out[i] = begin == end ? kAbsent : mean_ ? sum / windows.count(i) : sum;
     }
     return true;
   }
@@ -66,7 +68,7 @@ class SumFunction final : public RangeFunction {
         [&](size_t i, const CompensatedSum& sum) {
           const double total = sum.total();
           finite &= std::isfinite(total);
-          return mean_ ? total / (windows.ends[i] - windows.begins[i]) : total;
+          return mean_ ? total / windows.count(i) : total;
         });
     return finite;
   }
@@ -82,6 +84,10 @@ template <bool kMax>
 class ExtremeFunction final : public RangeFunction {
  public:
   explicit ExtremeFunction(MemoryCount& memory) : slider_(memory) {}
+
+  BucketUse bucket_use() const override {
+    return {true, false, kMax ? &engine::Bucket::max : &engine::Bucket::min, NAN};
+  }
 
   void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     const double* const values = samples.values.data();

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view kTextLabel = "value";
 constexpr std::string_view kExportedPrefix = "exported_";
 
-// The samples of a stored series that have one text, or that are numbers.
+// The samples of a stored series that have one text.
 struct Run {
   std::string_view text;
   size_t size = 0;
@@ -40,6 +40,7 @@ Status TextSeries::Build(engine::SeriesReader& reader, TimeRange range) {
       VARVE_ASSIGN(const engine::TypedSamples samples, reader.ReadTyped(stored, range));
       VARVE_TRY(meter.Add(samples.size()));
       VARVE_TRY(AddVariants(stored, samples));
+      VARVE_TRY(AddNumbers(stored, samples, reader, range));
     } else if (Matches(LabelsOf(all[stored]))) {
       variants_.push_back({LabelsOf(all[stored]), stored});
     }
@@ -69,7 +70,7 @@ LabelSet TextSeries::MakeRoomForText(const LabelSet& labels) const {
 Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& samples) {
   constexpr size_t kBytesPerRun = 96;
   Charge charge(context_.memory());
-  std::vector<Run> runs(1);  // The first is for numbers.
+  std::vector<Run> runs(1);  // The first takes the numbers, and keeps nothing.
   std::unordered_map<std::string_view, uint32_t> run_of_text;
   Array<uint32_t> run_of(context_.memory(), samples.size());
   for (size_t i = 0; i < samples.size(); ++i) {
@@ -85,13 +86,10 @@ Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& sample
     VARVE_TRY(context_.Tick(20));
   }
 
-  const LabelSet plain = LabelsOf(selection_.series()[stored]);
-  const LabelSet roomy = MakeRoomForText(plain);
+  const LabelSet roomy = MakeRoomForText(LabelsOf(selection_.series()[stored]));
   LabelStore& store = context_.labels();
-  for (Run& run : runs) {
-    const bool is_text = &run != runs.data();
+  for (Run& run : std::span(runs).subspan(1)) {
     const auto accepts = [&](const engine::Matcher& matcher) {
-      if (!is_text) return matcher.Matches(plain.ValueOf(matcher.name()));
       return matcher.Matches(matcher.name() == kTextLabel ? run.text
                                                           : roomy.ValueOf(matcher.name()));
     };
@@ -99,7 +97,7 @@ Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& sample
     if (run.size == 0 || !std::ranges::all_of(matchers_, accepts)) continue;
     run.times = samples_.Allocate<Timestamp>(run.size);
     run.values = samples_.Allocate<double>(run.size);
-    variants_.push_back({is_text ? store.With(roomy, store.NewLabel(kTextLabel, run.text)) : plain,
+    variants_.push_back({store.With(roomy, store.NewLabel(kTextLabel, run.text)),
                          stored,
                          {{run.times, run.size}, {run.values, run.size}}});
   }
@@ -108,6 +106,36 @@ Status TextSeries::AddVariants(size_t stored, const engine::TypedSamples& sample
     runs[run_of[i]].Append(samples.times[i], engine::AsNumber(samples.types[i], samples.words[i]));
     if (i != 0 && run_of[i - 1] != run_of[i]) runs[run_of[i - 1]].Append(samples.times[i], kAbsent);
   }
+  return {};
+}
+
+// They are read as numbers, which brings in any buckets, and each string then ends them.
+Status TextSeries::AddNumbers(size_t stored, const engine::TypedSamples& samples,
+                              engine::SeriesReader& reader, TimeRange range) {
+  const LabelSet labels = LabelsOf(selection_.series()[stored]);
+  if (!Matches(labels)) return {};
+  Array<Timestamp> text_times(context_.memory());
+  for (size_t i = 0; i < samples.size(); ++i) {
+    if (samples.types[i] == engine::ValueType::kString) text_times.push_back(samples.times[i]);
+  }
+  const bool only_text = text_times.size() == samples.size();
+  VARVE_ASSIGN(engine::NumericSamples numbers, reader.ReadNumbers(stored, range));
+  if (only_text && numbers.buckets.empty()) return {};
+
+  double* const values = samples_.Allocate<double>(numbers.size());
+  std::ranges::copy(numbers.values, values);
+  for (const Timestamp time : text_times) {
+    const auto bucket =
+        std::ranges::lower_bound(numbers.buckets, time, {}, &engine::Bucket::last_time);
+    if (bucket != numbers.buckets.end() && bucket->first_time <= time) continue;
+    values[std::ranges::lower_bound(numbers.times, time) - numbers.times.begin()] = kAbsent;
+  }
+  variants_.push_back({labels,
+                       stored,
+                       {.times = samples_.Copy(numbers.times),
+                        .values = {values, numbers.size()},
+                        .buckets = samples_.Copy(numbers.buckets),
+                        .left_out = numbers.left_out}});
   return {};
 }
 

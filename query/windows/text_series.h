@@ -42,6 +42,9 @@ class TextSeries {
   bool Matches(const LabelSet& labels) const;
   LabelSet MakeRoomForText(const LabelSet& labels) const;
   Status AddVariants(size_t stored, const engine::TypedSamples& samples);
+  // Reading again ends `samples`.
+  Status AddNumbers(size_t stored, const engine::TypedSamples& samples,
+                    engine::SeriesReader& reader, TimeRange range);
 
   Context& context_;
   const engine::Selection& selection_;

@@ -5,6 +5,7 @@
 #include "query/kernels/rows.h"
 #include "query/operators/transform.h"
 #include "query/syntax/literals.h"
+#include "query/tiers/bucket_evaluator.h"
 
 namespace varve::query {
 namespace {
@@ -36,6 +37,22 @@ void CountUpTo(std::span<const Timestamp> times, WideTime first_edge, int64_t st
     while (times[count - 1] > edge) --count;
     advance = count - before;
   }
+}
+
+// 0 unless it is a whole number.
+size_t LengthInStrides(const WindowGrid& grid) {
+  const bool whole = grid.stride_ns != 0 && grid.length_ns % grid.stride_ns == 0;
+  return whole ? grid.length_ns / grid.stride_ns : 0;
+}
+
+// With fewer samples a step, nearly every stored block has the edge of a window in it.
+constexpr uint64_t kMinSamplesPerStepToSkim = 2048;
+
+int64_t LookbackOf(const engine::Series& series, const Request& request) {
+  for (const LookbackRule& rule : request.lookback_rules) {
+    if (engine::Satisfies(rule.match, *series.metric, series.tags)) return rule.lookback_ns;
+  }
+  return request.lookback_ns;
 }
 
 bool LooksLikeCounter(std::string_view name) {
@@ -75,28 +92,49 @@ class WindowOperator final : public Operator {
           meter_(context_),
           stale_filter_(context_.memory()),
           bounds_(context_.memory()),
+          buckets_(context_, parent.input_.position),
           windows_{.grid = parent.input_.windows},
-          whole_range_(windows_.grid.Cover(0, parent.scope_.grid.steps)),
-          lag_(windows_.grid.length_in_strides()) {}
+          skims_(function_->bucket_use().exact &&
+                 source_.estimated_samples() / parent.scope_.grid.steps >=
+                     kMinSamplesPerStepToSkim * source_.size()) {
+      SetLength(windows_.grid.length_ns, parent.scope_.grid.steps);
+    }
 
     Status Read(size_t series, std::span<double> row) override {
+      if (options_.is_selector && !context_.request().lookback_rules.empty()) {
+        const int64_t lookback_ns = LookbackOf(*source_.stored(series), context_.request());
+        if (lookback_ns != windows_.grid.length_ns) SetLength(lookback_ns, row.size());
+      }
       VARVE_TRY(ReadSteps(series, whole_range_, 0, row));
       if (options_.expects_counter_at && HasPoint(row)) CheckName(source_.labels(series).name);
       return {};
     }
 
    private:
+    void SetLength(int64_t length_ns, size_t steps) {
+      windows_.grid.length_ns = length_ns;
+      whole_range_ = windows_.grid.Cover(0, steps);
+      lag_ = LengthInStrides(windows_.grid);
+      times_stamp_ = 0;
+    }
+
     Status ReadSteps(size_t series, TimeRange range, size_t first_step, std::span<double> out) {
-      Result<engine::NumericSamples> samples =
-          range.empty() ? engine::NumericSamples() : reader_->Read(series, range);
+      Result<engine::NumericSamples> samples = range.empty() ? engine::NumericSamples()
+                                               : skims_
+                                                   ? reader_->Skim(series, range, windows_.grid)
+                                                   : reader_->Read(series, range);
       if (!samples.ok()) [[unlikely]] {
         return ReadHalves(series, first_step, out, samples.status());
       }
       VARVE_TRY(meter_.Add(samples->size()));
       const size_t work = 4 * (samples->size() + out.size()) + 50;
-      if (!options_.sees_staleness) stale_filter_.Apply(*samples);
+      if (!options_.is_selector) stale_filter_.Apply(*samples);
       if (samples->size() == 0) {
         std::ranges::fill(out, kAbsent);
+      } else if (!samples->buckets.empty()) {
+        buckets_.Evaluate(*function_, options_.is_selector, *samples, windows_.grid, first_step,
+                          out);
+        times_stamp_ = 0;
       } else {
         Locate(*samples, first_step, out.size());
         function_->Evaluate(windows_, *samples, out);
@@ -166,9 +204,11 @@ class WindowOperator final : public Operator {
     SampleMeter meter_;
     StaleFilter stale_filter_;
     Array<uint32_t> bounds_;
+    BucketEvaluator buckets_;
     Windows windows_;
-    const TimeRange whole_range_;
-    const size_t lag_;
+    const bool skims_;
+    TimeRange whole_range_;
+    size_t lag_ = 0;
     uint64_t times_stamp_ = 0;  // Of the times that `windows_` was worked out for.
     const engine::Label* checked_name_ = nullptr;
   };

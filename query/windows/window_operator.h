@@ -12,7 +12,8 @@ struct WindowOptions {
   RangeFunctionMaker function;
   std::optional<Row> parameter;
   bool keeps_name = false;
-  bool sees_staleness = false;  // Markers are left among the samples.
+  // An instant selector sees staleness markers, and each series has its own lookback.
+  bool is_selector = false;
   // If set, a series whose name does not look like a counter's earns a remark at this position.
   std::optional<size_t> expects_counter_at;
 };
