@@ -19,6 +19,7 @@ add_library(varve_server STATIC
   api/arguments.cpp
   api/browser_guard.cpp
   api/cardinality.cpp
+  api/deletion.cpp
   api/dialect.cpp
   api/export.cpp
   api/influx_handshake.cpp
@@ -28,11 +29,18 @@ add_library(varve_server STATIC
   api/operation.cpp
   api/query.cpp
   api/read.cpp
+  api/retention.cpp
   api/services.cpp
   api/status.cpp
   api/write.cpp
+  cli/check.cpp
   cli/memory.cpp
   cli/serve.cpp
+  config/config.cpp
+  config/forecast.cpp
+  config/live_config.cpp
+  config/policies.cpp
+  config/setting.cpp
   json/document.cpp
   json/list.cpp
   json/number.cpp
@@ -42,7 +50,7 @@ target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}
 target_link_libraries(varve_server
   PUBLIC varve_engine varve_http varve_query
   PRIVATE absl::flat_hash_map absl::time Boost::headers dragonbox::dragonbox
-          nlohmann_json::nlohmann_json)
+          nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 add_executable(varve cli/main.cpp)
 target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)

@@ -27,6 +27,7 @@ constexpr std::chrono::milliseconds kStartPatience(500);
 constexpr std::string_view kGet = "GET, HEAD";
 constexpr std::string_view kPost = "POST";
 constexpr std::string_view kGetOrPost = "GET, HEAD, POST";
+constexpr std::string_view kPostOrPut = "POST, PUT";
 
 enum BodyUse : uint8_t { kForm, kData };
 
@@ -59,8 +60,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"/api/v1/rules", kGetOrPost, kPrometheus, endpoint::Rules},
     {"/api/v1/status/buildinfo", kGet, kPrometheus, endpoint::BuildInfo},
     {"/api/v1/status/tsdb", kGetOrPost, kPrometheus, endpoint::Cardinality},
+    {"/api/v1/status/retention", kGet, kPrometheus, endpoint::Retention},
+    {"/api/v1/status/jobs", kGet, kPrometheus, endpoint::Jobs},
 
     {"/api/v1/admin/compact", kPost, kPrometheus, endpoint::Compact},
+    {"/api/v1/admin/tsdb/delete_series", kPostOrPut, kPrometheus, endpoint::DeleteSeries},
+    {"/-/reload", kPostOrPut, kPlain, endpoint::Reload},
     {"/-/ready", kGet, kPlain, endpoint::Ready},
     {"/metrics", kGet, kPlain, endpoint::Metrics},
 });
@@ -92,6 +97,8 @@ Status ReadParameters(const Route& route, Call& call) {
     VARVE_TRY(body.Read());
     if (request.HasMediaType("application/x-www-form-urlencoded")) {
       VARVE_TRY(call.parameters.Add(body.view()));
+    } else {
+      call.body_ignored = !body.view().empty();
     }
   }
   return call.parameters.Add(request.query);
@@ -121,6 +128,11 @@ Status Serve(const Route& route, Call& call) {
 }
 
 }  // namespace
+
+void Api::Start(engine::Database& database) {
+  services_.config.Start(database);
+  started_.set_value(&database);
+}
 
 // A reply that cannot be sent has nobody left to tell, and the server closes its connection.
 void Api::Handle(Exchange& exchange) { static_cast<void>(Dispatch(exchange)); }

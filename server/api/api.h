@@ -13,10 +13,12 @@ namespace varve::server {
 // while the database is still recovering.
 class Api final : public Handler {
  public:
-  explicit Api(const ApiOptions& options) : services_(options) {}
+  explicit Api(const ApiOptions& options, Config config = {})
+      : services_(options, std::move(config)) {}
 
-  // Call once. `database` must outlive the last request.
-  void Start(engine::Database& database) { started_.set_value(&database); }
+  // Call once. `database` has the configuration's retention, and must outlive this object.
+  void Start(engine::Database& database);
+  LiveConfig& config() { return services_.config; }
 
   void Handle(Exchange& exchange) override;
   void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) override;

@@ -18,6 +18,8 @@ struct Call {
   Parameters parameters;
   // What stands for the * in the route's path.
   std::string_view wildcard;
+  // Whether there was a body where only a form would have been read.
+  bool body_ignored = false;
 };
 
 }  // namespace varve::server

@@ -39,9 +39,17 @@ Status Cardinality(Call& call);
 Status Rules(Call& call);
 Status Exemplars(Call& call);
 
+// retention.cpp
+Status Retention(Call& call);
+Status Jobs(Call& call);
+
+// deletion.cpp
+Status DeleteSeries(Call& call);
+
 // operation.cpp
 Status Ready(Call& call);
 Status Compact(Call& call);
+Status Reload(Call& call);
 
 // metrics.cpp
 Status Metrics(Call& call);

@@ -1,4 +1,4 @@
-// Raw samples, streamed in constant memory.
+// Samples and buckets, streamed in constant memory.
 
 #include <algorithm>
 #include <numeric>
@@ -12,8 +12,15 @@ namespace {
 
 // A longer series is read in parts. At 17 bytes a sample, this bounds an export's memory.
 constexpr size_t kMaxSamplesPerRead = size_t{1} << 18;
-constexpr size_t kSamplesPerAppend = 1024;
+constexpr size_t kItemsPerAppend = 1024;
 constexpr size_t kSendBytes = size_t{256} << 10;
+
+// How many of the first `items` are `wanted`, up to those of one append.
+template <typename T, typename Predicate>
+size_t LeadingCount(std::span<const T> items, Predicate wanted) {
+  items = items.first(std::min(items.size(), kItemsPerAppend));
+  return std::ranges::partition_point(items, wanted) - items.begin();
+}
 
 class Exporter {
  public:
@@ -27,7 +34,11 @@ class Exporter {
   Status Run(TimeRange range) {
     exchange_.response().content_type = writer_->media_type();
     text_->Append(writer_->header());
-    for (size_t index = 0; index < series_.size(); ++index) VARVE_TRY(WriteSeries(index, range));
+    for (size_t index = 0; index < series_.size(); ++index) {
+      VARVE_TRY(WriteSeries(index, range));
+      writer_->EndSeries(series_[index], *text_);
+      VARVE_TRY(SendIfFull());
+    }
     const std::string_view rest = text_->view();
     return exchange_.Finish({&rest, 1});
   }
@@ -45,18 +56,37 @@ class Exporter {
     return WriteSeries(index, {middle + 1, range.last});
   }
 
+  // A bucket takes the place in time of its last sample.
   Status WriteSamples(const engine::Series& series, const engine::TypedSamples& samples) {
-    for (size_t first = 0; first < samples.size(); first += kSamplesPerAppend) {
-      const size_t count = std::min(kSamplesPerAppend, samples.size() - first);
-      writer_->Append(series,
-                      {samples.times.subspan(first, count), samples.types.subspan(first, count),
-                       samples.words.subspan(first, count), samples.text_pool},
-                      *text_);
-      if (text_->size() < kSendBytes) continue;
-      const std::string_view piece = text_->view();
-      VARVE_TRY(exchange_.Send({&piece, 1}));
-      text_->clear();
+    std::span<const engine::Bucket> buckets = samples.buckets;
+    for (size_t next = 0; next < samples.size() || !buckets.empty();) {
+      const auto times = samples.times.subspan(next);
+      const size_t count = LeadingCount(times, [&](Timestamp time) {
+        return buckets.empty() || time < buckets.front().last_time;
+      });
+      if (count > 0) {
+        writer_->Append(series,
+                        {times.first(count), samples.types.subspan(next, count),
+                         samples.words.subspan(next, count), samples.text_pool},
+                        *text_);
+        next += count;
+      } else {
+        const auto run = buckets.first(LeadingCount(buckets, [&](const engine::Bucket& bucket) {
+          return times.empty() || bucket.last_time <= times.front();
+        }));
+        writer_->AppendBuckets(series, run, *text_);
+        buckets = buckets.subspan(run.size());
+      }
+      VARVE_TRY(SendIfFull());
     }
+    return {};
+  }
+
+  Status SendIfFull() {
+    if (text_->size() < kSendBytes) return {};
+    const std::string_view piece = text_->view();
+    VARVE_TRY(exchange_.Send({&piece, 1}));
+    text_->clear();
     return {};
   }
 

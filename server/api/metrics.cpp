@@ -5,6 +5,7 @@
 
 #include <ctime>
 #include <fstream>
+#include <functional>
 #include <string>
 
 #include "server/api/endpoints.h"
@@ -50,13 +51,13 @@ class Page {
   // told apart by `label`.
   template <typename Names, typename Items>
   auto By(std::string_view label, const Names& names, const Items& items) {
-    return
-        [this, label, &names, &items](std::string_view name, std::string_view help, auto member) {
-          Family(name, help);
-          for (size_t i = 0; i < items.size(); ++i) {
-            Sample(fmt::format("{}=\"{}\"", label, names[i]), ValueOf(items[i].*member));
-          }
-        };
+    return [this, label, &names, &items](std::string_view name, std::string_view help,
+                                         auto member) {
+      Family(name, help);
+      for (size_t i = 0; i < items.size(); ++i) {
+        Sample(fmt::format("{}=\"{}\"", label, names[i]), ValueOf(std::invoke(member, items[i])));
+      }
+    };
   }
 
   const std::string& text() const { return text_; }
@@ -85,6 +86,8 @@ void AddProcess(const Services& services, Page& page) {
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
   page.Single("process_resident_memory_bytes", "Memory in use.", resident_pages * getpagesize());
   page.Single("varve_memory_limit_bytes", "The value of --memory.", services.options.memory_bytes);
+  page.Single("varve_config_last_reload_successful", "0 if the last reload was refused, else 1.",
+              services.config.last_reload_ok() ? 1 : 0);
 }
 
 void AddHttp(const Services& services, Page& page) {
@@ -102,6 +105,9 @@ void AddHttp(const Services& services, Page& page) {
 
 void AddIngest(const Services& services, const engine::Statistics& engine, Page& page) {
   page.Single("varve_samples_written_total", "Samples stored.", engine.samples_written);
+  page.Single("varve_samples_written_expired_total",
+              "Samples stored though older than all that their policy keeps. They will expire.",
+              engine.samples_written_expired);
   const auto add = page.By("protocol", kProtocolNames, services.ingest);
   add("varve_write_bytes_total", "Bytes of write requests, decompressed.", &IngestCounters::bytes);
   add("varve_write_stored_total", "Lines, or samples of remote write, that were stored.",
@@ -142,16 +148,24 @@ void AddStorage(const engine::Statistics& engine, Page& page) {
   page.Sample(R"(kind="chunks")", engine.chunk_disk_bytes);
   page.Single("varve_chunks", "Chunk files.", engine.chunks);
   page.Single("varve_chunk_samples", "Samples in chunk files.", engine.chunk_samples);
+  page.Single("varve_chunk_buckets", "Buckets of tiers in chunk files.", engine.chunk_buckets);
+  page.Single("varve_max_disk_bytes", "The value of max_disk, or 0 if there is no quota.",
+              engine.max_disk_bytes == UINT64_MAX ? 0 : engine.max_disk_bytes);
+}
 
-  // Not "job", which the scraper sets.
+void AddJobs(const engine::Statistics& engine, Page& page) {
   using Job = engine::Statistics::Job;
-  const std::array names = {"seal", "merge"};
-  const std::array jobs = {engine.seal, engine.merge};
-  const auto add = page.By("task", names, jobs);
+  // Not "job", which the scraper sets.
+  const auto add = page.By("task", engine::kJobNames, engine.jobs);
   add("varve_background_runs_total", "Runs of background work.", &Job::runs);
   add("varve_background_failures_total", "Runs of background work that failed.", &Job::failures);
   add("varve_background_busy_seconds_total", "Time spent on background work.", &Job::busy_seconds);
-  add("varve_background_backlog", "Heads to seal, or chunks to merge.", &Job::backlog);
+  add("varve_background_backlog", "Heads, chunks or levels of policies that wait for the task.",
+      &Job::backlog);
+  add("varve_background_last_run_timestamp_seconds", "When the task last did work, or 0.",
+      [](const Job& job) { return job.last_run.value_or(0) / 1e9; });
+  add("varve_background_failing", "1 if the task's last run failed, else 0.",
+      [](const Job& job) { return job.last_error.empty() ? 0 : 1; });
 }
 
 }  // namespace
@@ -164,6 +178,7 @@ Status Metrics(Call& call) {
   AddIngest(call.services, engine, page);
   AddReads(call.services, page);
   AddStorage(engine, page);
+  AddJobs(engine, page);
   return call.exchange.Reply(HttpStatus::kOk, "text/plain; version=0.0.4; charset=utf-8",
                              page.text());
 }

@@ -14,4 +14,9 @@ Status Compact(Call& call) {
   return call.exchange.Reply(HttpStatus::kNoContent);
 }
 
+Status Reload(Call& call) {
+  VARVE_TRY(call.services.config.Reload());
+  return call.exchange.Reply(HttpStatus::kOk, kPlainTextType, "The configuration is reloaded.\n");
+}
+
 }  // namespace varve::server::endpoint

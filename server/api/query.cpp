@@ -47,7 +47,12 @@ Status Answer(Call& call, Admission& admission, query::Request request) {
   VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters));
   VARVE_ASSIGN(const int64_t lookback_ns, DurationArgument(call.parameters, "lookback_delta", 0));
   if (lookback_ns < 0) return BadArgument("lookback_delta", "it must not be negative");
-  if (lookback_ns != 0) request.lookback_ns = lookback_ns;
+  const std::shared_ptr<const Config> config = call.services.config.current();
+  if (lookback_ns != 0) {
+    request.lookback_ns = lookback_ns;
+  } else {
+    request.lookback_rules = config->lookback_rules;
+  }
 
   Result<query::Answer> answer = Evaluate(call, admission, request);
   if (answer.status().code() == StatusCode::kInvalid) {

@@ -16,6 +16,7 @@
 #include "engine/base/time.h"
 #include "engine/write_batch.h"
 #include "query/query.h"
+#include "server/config/live_config.h"
 #include "server/http/body.h"
 #include "server/http/http_server.h"
 #include "server/http/memory_budget.h"
@@ -76,10 +77,11 @@ class AnnouncedDatabases {
 };
 
 struct Services {
-  explicit Services(const ApiOptions& api_options);
+  Services(const ApiOptions& api_options, Config first_config);
 
   const ApiOptions options;
   const Timestamp start_time;
+  LiveConfig config;
 
   BodySpace bodies;
   Pool<engine::WriteBatch> batches;

@@ -2,6 +2,7 @@
 
 #include "server/api/arguments.h"
 #include "server/api/cardinality.h"
+#include "server/api/data_reply.h"
 #include "server/api/endpoints.h"
 #include "server/api/read.h"
 #include "server/json/document.h"
@@ -13,11 +14,6 @@ namespace {
 using json::Document;
 
 constexpr size_t kDefaultRankingSize = 10;
-
-Status SendData(Call& call, Document data) {
-  return call.exchange.Reply(HttpStatus::kOk, kJsonType,
-                             json::Dump({{"status", "success"}, {"data", std::move(data)}}));
-}
 
 Document ToDocument(const LabelCensus::Ranking& ranking) {
   Document list = Document::array();

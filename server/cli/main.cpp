@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <exception>
 
+#include "server/cli/check.h"
 #include "server/cli/serve.h"
 #include "server/version.h"
 
@@ -25,6 +26,14 @@ void AddServe(CLI::App& app, ServeFlags& flags) {
       .add_option("--memory", flags.memory,
                   "Memory to stay within, such as 2GiB; by default the machine's or the cgroup's")
       ->type_name("SIZE");
+  serve.add_option("--config", flags.config, "The TOML configuration, reloaded on SIGHUP")
+      ->type_name("FILE");
+}
+
+const CLI::App& AddCheck(CLI::App& app, std::string& config) {
+  CLI::App& check = *app.add_subcommand("check", "Check a configuration, and say what it means");
+  check.add_option("--config", config, "The TOML configuration")->type_name("FILE")->required();
+  return check;
 }
 
 int Main(int argc, char** argv) {
@@ -33,6 +42,8 @@ int Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   ServeFlags flags;
   AddServe(app, flags);
+  std::string config_to_check;
+  const CLI::App& check = AddCheck(app, config_to_check);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -43,7 +54,7 @@ int Main(int argc, char** argv) {
     return kBadUsage;
   }
 
-  const Status status = Serve(flags);
+  const Status status = check.parsed() ? CheckConfig(config_to_check) : Serve(flags);
   if (status.ok()) return 0;
   fmt::print(stderr, "varve: {}\n", status.message());
   return status.code() == StatusCode::kInvalid ? kBadUsage : kFailure;

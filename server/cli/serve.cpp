@@ -49,40 +49,49 @@ HttpOptions HttpWithinDescriptorLimit() {
   return options;
 }
 
-// Holds the stop signals back from this thread and from those that it starts later.
-class StopSignals {
+// Holds the signals that it awaits back from this thread and from those that it starts later.
+class Signals {
  public:
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  enum Wish : uint8_t { kNone, kReload, kStop };
+
+  Signals() {
+    sigemptyset(&stops_);
+    sigaddset(&stops_, SIGINT);
+    sigaddset(&stops_, SIGTERM);
+    all_ = stops_;
+    sigaddset(&all_, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &all_, nullptr);
   }
 
-  // Whether one came in time. The next then ends the process at once, which loses nothing.
-  bool Await(std::chrono::seconds patience) const {
+  // After kStop, the next such signal ends the process at once, which loses nothing.
+  Wish Await(std::chrono::seconds patience) const {
     const timespec timeout = {.tv_sec = patience.count()};
-    if (sigtimedwait(&signals_, nullptr, &timeout) < 0) return false;
-    pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
-    return true;
+    const int signal = sigtimedwait(&all_, nullptr, &timeout);
+    if (signal < 0) return kNone;
+    if (signal == SIGHUP) return kReload;
+    pthread_sigmask(SIG_UNBLOCK, &stops_, nullptr);
+    return kStop;
   }
 
  private:
-  sigset_t signals_{};
+  sigset_t stops_{};
+  sigset_t all_{};
 };
 
-Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes) {
-  const StopSignals stop;
+Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
+           const Config& config) {
+  const Signals signals;
   const Address address = listener.LocalAddress();
   ApiOptions options = ApiOptions::ForMemory(memory_bytes);
   options.local_hosts_only = address.IsLoopback();
 
   // Declared first, because it must be closed last.
   std::unique_ptr<engine::Database> database;
-  Api api(options);
+  Api api(options, config);
   const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api);
-  VARVE_ASSIGN(database,
-               engine::Database::Open({.directory = directory, .memory_bytes = memory_bytes / 2}));
+  VARVE_ASSIGN(database, engine::Database::Open({.directory = directory,
+                                                 .memory_bytes = memory_bytes / 2,
+                                                 .retention = config.retention}));
   api.Start(*database);
 
   Log(Severity::kInfo, "Varve {} is ready at http://{}, with data in {:?} and {} MiB of memory",
@@ -90,7 +99,11 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes)
   if (!address.IsLoopback()) {
     LogLine(Severity::kWarning, "anyone who can reach this address can read and write all data");
   }
-  while (!stop.Await(kReleaseInterval)) ReleaseFreeMemory();
+  for (Signals::Wish wish; (wish = signals.Await(kReleaseInterval)) != Signals::kStop;) {
+    // A reload logs its own failure.
+    if (wish == Signals::kReload) static_cast<void>(api.config().Reload());
+    ReleaseFreeMemory();
+  }
   LogLine(Severity::kInfo, "stopping");
   return {};
 }
@@ -101,13 +114,14 @@ Status Serve(const ServeFlags& flags) {
   if (flags.data.empty()) return {StatusCode::kInvalid, "--data: the folder's name is empty"};
   VARVE_ASSIGN(const Address address, OfFlag("--listen", Address::Parse(flags.listen)));
   VARVE_ASSIGN(const uint64_t memory_bytes, OfFlag("--memory", MemoryBytes(flags.memory)));
+  VARVE_ASSIGN(const Config config, flags.config ? LoadConfig(*flags.config) : Config());
   TuneAllocator();
   // A closed log pipe or a file size limit should fail one write, not end the server.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // The port comes first, so that a server that cannot have it leaves the data folder alone.
   VARVE_ASSIGN(Socket listener, Socket::Listen(address));
-  VARVE_TRY(Run(flags.data, std::move(listener), memory_bytes));
+  VARVE_TRY(Run(flags.data, std::move(listener), memory_bytes, config));
   LogLine(Severity::kInfo, "stopped");
   return {};
 }

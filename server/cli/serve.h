@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "engine/base/status.h"
@@ -11,9 +12,11 @@ struct ServeFlags {
   std::string data = "./varve-data";
   std::string listen = "127.0.0.1:8086";
   std::string memory;  // Empty for all that the machine or the control group allows.
+  std::optional<std::string> config;
 };
 
-// Serves until SIGTERM or SIGINT. Fails if it cannot start. Requires: no other thread is running.
+// Serves until SIGTERM or SIGINT, and reloads the configuration on SIGHUP. Fails if it cannot
+// start. Requires: no other thread is running.
 Status Serve(const ServeFlags& flags);
 
 }  // namespace varve::server

@@ -25,6 +25,7 @@ class Parameters {
   // The first value with this name; empty if there is none.
   std::string_view Get(std::string_view name) const;
   std::vector<std::string_view> GetAll(std::string_view name) const;
+  const std::vector<std::pair<std::string, std::string>>& pairs() const { return pairs_; }
 
  private:
   std::vector<std::pair<std::string, std::string>> pairs_;

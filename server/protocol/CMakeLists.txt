@@ -13,7 +13,8 @@ add_library(varve_protocol STATIC
   refusals.cpp
   remote_write.cpp
   row_rules.cpp
-  text.cpp)
+  text.cpp
+  time_text.cpp)
 target_link_libraries(varve_protocol
   PUBLIC varve_base
   PRIVATE absl::flat_hash_map Boost::headers hwy::hwy PkgConfig::deflate PkgConfig::zstd

@@ -5,17 +5,19 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <chrono>
 #include <cmath>
+#include <map>
 
 #include "engine/base/error.h"
 #include "server/protocol/ingest.h"
 #include "server/protocol/line/names.h"
 #include "server/protocol/text.h"
+#include "server/protocol/time_text.h"
 
 namespace varve::server {
 namespace {
 
+using engine::Bucket;
 using engine::Series;
 using engine::TypedSamples;
 using engine::ValueType;
@@ -95,7 +97,12 @@ class LineProtocolWriter final : public ExportWriter {
 
   void Append(const Series& series, const TypedSamples& samples, Bytes& out) override {
     if (samples.size() == 0) return;
-    if (!SpellPrefix(series)) return AppendUnspellable(series, samples.size(), out);
+    if (!SpellPrefix(series)) {
+      return AppendComment(
+          fmt::format("line protocol cannot spell this series; use format=jsonl for {} samples",
+                      samples.size()),
+          series, out);
+    }
     for (size_t i = 0; i < samples.size(); ++i) {
       const ValueType type = samples.types[i];
       const std::string_view non_finite = NonFiniteName(type, samples.words[i]);
@@ -116,7 +123,32 @@ class LineProtocolWriter final : public ExportWriter {
     }
   }
 
+  void AppendBuckets(const Series&, std::span<const Bucket> buckets, Bytes&) override {
+    for (const Bucket& bucket : buckets) {
+      Omission& omission = omissions_[bucket.width_ns];
+      omission.times.Include({bucket.first_time, bucket.last_time});
+      omission.samples += bucket.count;
+    }
+  }
+
+  void EndSeries(const Series& series, Bytes& out) override {
+    for (const auto& [width_ns, omission] : omissions_) {
+      AppendComment(fmt::format("only the {} tier holds {} samples from {} to {}; use format=jsonl "
+                                "for its buckets",
+                                FormatDuration(width_ns), omission.samples,
+                                FormatTime(omission.times.first), FormatTime(omission.times.last)),
+                    series, out);
+    }
+    omissions_.clear();
+  }
+
  private:
+  // What one tier holds of the series. Any line written for it would be a sample nobody sent.
+  struct Omission {
+    TimeRange times = TimeRange::Empty();
+    uint64_t samples = 0;
+  };
+
   // Spells all that precedes a value. Returns false if no spelling would be read back the same.
   bool SpellPrefix(const Series& series) {
     prefix_.clear();
@@ -146,15 +178,14 @@ class LineProtocolWriter final : public ExportWriter {
     return !name.ends_with('\\');  // It would escape the delimiter.
   }
 
-  static void AppendUnspellable(const Series& series, size_t count, Bytes& out) {
-    out.Append(
-        fmt::format("# line protocol cannot spell this series; use format=jsonl for {} samples: {}",
-                    count, Excerpt(series.metric->name.value, kMaxNameBytes)));
+  static void AppendComment(std::string_view text, const Series& series, Bytes& out) {
+    out.Append(fmt::format("# {}: {}", text, Excerpt(series.metric->name.value, kMaxNameBytes)));
     AppendTags(series.tags, out);
     out.push_back('\n');
   }
 
   Bytes prefix_;
+  std::map<int64_t, Omission> omissions_;  // By the tier's width.
 };
 
 // Times and integers are strings, because many readers of JSON round numbers to 53 bits.
@@ -172,6 +203,26 @@ class JsonLinesWriter final : public ExportWriter {
       out.Append(R"(","value":)");
       AppendValue(samples, i, out);
       out.Append("}\n");
+    }
+  }
+
+  void AppendBuckets(const Series& series, std::span<const Bucket> buckets, Bytes& out) override {
+    static constexpr std::pair<std::string_view, double Bucket::*> kFloats[] = {
+        {"first", &Bucket::first}, {"last", &Bucket::last}, {"min", &Bucket::min},
+        {"max", &Bucket::max},     {"sum", &Bucket::sum},   {"reset_sum", &Bucket::reset_sum}};
+    SpellPrefix(series);
+    for (const Bucket& bucket : buckets) {
+      out.Append(prefix_.view());
+      out.Append(
+          fmt::format(R"({0}","type":"bucket","value":{{"every":"{1}","end":"{2}","count":"{3}",)"
+                      R"("first_time":"{4}","last_time":"{0}")",
+                      bucket.last_time, FormatDuration(bucket.width_ns), bucket.span().last,
+                      bucket.count, bucket.first_time));
+      for (const auto& [name, member] : kFloats) {
+        out.Append(fmt::format(R"(,"{}":)", name));
+        AppendFloat(std::bit_cast<Word>(bucket.*member), name, out);
+      }
+      out.Append("}}\n");
     }
   }
 
@@ -196,17 +247,26 @@ class JsonLinesWriter final : public ExportWriter {
     const Word word = samples.words[index];
     if (type == ValueType::kString) {
       AppendString(samples.text(index), ExportFormat::kJsonLines, out);
-    } else if (const std::string_view name = NonFiniteName(type, word); !name.empty()) {
-      out.Append(fmt::format(R"("{}","bits":"{:#018x}")", name, static_cast<uint64_t>(word)));
-    } else if (type == ValueType::kInteger || type == ValueType::kUnsigned) {
-      out.push_back('"');
+    } else if (type == ValueType::kFloat) {
+      AppendFloat(word, "", out);
+    } else if (type == ValueType::kBoolean) {
       AppendScalar(type, word, out);
-      out.push_back('"');
     } else {
+      out.push_back('"');
       AppendScalar(type, word, out);
-      // Some readers take -0 for an integer, and lose its sign.
-      if (word == std::bit_cast<Word>(-0.0)) out.Append(".0");
+      out.push_back('"');
     }
+  }
+
+  // What JSON has no number for is followed by a member "bits", or "`owner`_bits".
+  static void AppendFloat(Word word, std::string_view owner, Bytes& out) {
+    if (const std::string_view name = NonFiniteName(ValueType::kFloat, word); !name.empty()) {
+      return out.Append(fmt::format(R"("{}","{}{}bits":"{:#018x}")", name, owner,
+                                    owner.empty() ? "" : "_", static_cast<uint64_t>(word)));
+    }
+    AppendScalar(ValueType::kFloat, word, out);
+    // Some readers take -0 for an integer, and lose its sign.
+    if (word == std::bit_cast<Word>(-0.0)) out.Append(".0");
   }
 
   Bytes prefix_;
@@ -218,6 +278,39 @@ class CsvWriter final : public ExportWriter {
   std::string_view header() const override { return "name,labels,time,type,value\r\n"; }
 
   void Append(const Series& series, const TypedSamples& samples, Bytes& out) override {
+    SpellPrefix(series);
+    for (size_t i = 0; i < samples.size(); ++i) {
+      const ValueType type = samples.types[i];
+      StartRow(samples.times[i], NameOf(type), out);
+      if (type == ValueType::kString) {
+        AppendCell(samples.text(i), out);
+      } else {
+        AppendValue(type, samples.words[i], out);
+      }
+      out.Append("\r\n");
+    }
+  }
+
+  // The type says that a row is no sample, as in "1m mean".
+  void AppendBuckets(const Series& series, std::span<const Bucket> buckets, Bytes& out) override {
+    SpellPrefix(series);
+    for (const Bucket& bucket : buckets) {
+      const std::string every = FormatDuration(bucket.width_ns);
+      const auto row = [&](std::string_view figure, double value) {
+        StartRow(bucket.last_time, fmt::format("{} {}", every, figure), out);
+        AppendValue(ValueType::kFloat, std::bit_cast<Word>(value), out);
+        out.Append("\r\n");
+      };
+      const auto count = static_cast<double>(bucket.count);
+      row("count", count);
+      row("mean", bucket.sum / count);
+      row("min", bucket.min);
+      row("max", bucket.max);
+    }
+  }
+
+ private:
+  void SpellPrefix(const Series& series) {
     tags_.clear();
     AppendTags(series.tags, tags_);
     prefix_.clear();
@@ -225,25 +318,21 @@ class CsvWriter final : public ExportWriter {
       AppendCell(text, prefix_);
       prefix_.push_back(',');
     }
-    for (size_t i = 0; i < samples.size(); ++i) {
-      const ValueType type = samples.types[i];
-      out.Append(prefix_.view());
-      AppendTime(samples.times[i], out);
-      out.push_back(',');
-      out.Append(NameOf(type));
-      out.push_back(',');
-      if (type == ValueType::kString) {
-        AppendCell(samples.text(i), out);
-      } else if (const auto name = NonFiniteName(type, samples.words[i]); !name.empty()) {
-        AppendCell(name, out);
-      } else {
-        AppendScalar(type, samples.words[i], out);
-      }
-      out.Append("\r\n");
-    }
   }
 
- private:
+  void StartRow(Timestamp time, std::string_view type, Bytes& out) const {
+    out.Append(prefix_.view());
+    AppendTime(time, out);
+    out.push_back(',');
+    out.Append(type);
+    out.push_back(',');
+  }
+
+  static void AppendValue(ValueType type, Word word, Bytes& out) {
+    const std::string_view name = NonFiniteName(type, word);
+    return name.empty() ? AppendScalar(type, word, out) : AppendCell(name, out);
+  }
+
   // An apostrophe goes before whatever could start a formula: at the start of the cell, and where
   // a spreadsheet that splits at semicolons or tabs would start another.
   static void AppendCell(std::string_view text, Bytes& out) {
@@ -258,29 +347,6 @@ class CsvWriter final : public ExportWriter {
       at_start = byte == ';' || IsControl(byte) || (at_start && (byte == ' ' || byte == '"'));
     }
     out.push_back('"');
-  }
-
-  // RFC 3339 in UTC, with a fraction only if there is one.
-  static void AppendTime(Timestamp time, Bytes& out) {
-    namespace chrono = std::chrono;
-    const int64_t nanos = (time % kNanosPerSecond + kNanosPerSecond) % kNanosPerSecond;
-    const auto second = chrono::floor<chrono::seconds>(
-        chrono::sys_time<chrono::nanoseconds>(chrono::nanoseconds(time)));
-    const auto day = chrono::floor<chrono::days>(second);
-    const chrono::year_month_day date(day);
-    const chrono::hh_mm_ss clock(second - day);
-    const auto append = [&](int64_t number, int digits, char after) {
-      char* const start = out.Extend(digits);
-      for (int i = digits; i-- > 0; number /= 10) start[i] = static_cast<char>('0' + number % 10);
-      out.push_back(after);
-    };
-    append(static_cast<int>(date.year()), 4, '-');
-    append(static_cast<unsigned>(date.month()), 2, '-');
-    append(static_cast<unsigned>(date.day()), 2, 'T');
-    append(clock.hours().count(), 2, ':');
-    append(clock.minutes().count(), 2, ':');
-    append(clock.seconds().count(), 2, nanos == 0 ? 'Z' : '.');
-    if (nanos != 0) append(nanos, 9, 'Z');
   }
 
   Bytes tags_;

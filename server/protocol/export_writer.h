@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "compression/buffer.h"
@@ -16,7 +17,7 @@ enum class ExportFormat : uint8_t { kLineProtocol, kJsonLines, kCsv };
 // Reads a `format` parameter: "lp" (also for an empty one), "jsonl" or "csv". Fails with kInvalid.
 Result<ExportFormat> ParseExportFormat(std::string_view text);
 
-// Writes raw samples as text; docs/writing.md has the formats. For one thread at a time.
+// Writes samples and buckets as text; docs/writing.md has the formats. For one thread at a time.
 class ExportWriter {
  public:
   static std::unique_ptr<ExportWriter> For(ExportFormat format);
@@ -28,9 +29,13 @@ class ExportWriter {
   virtual std::string_view header() const { return {}; }
 
   // Appends whole lines to `out`, and nothing if there is no sample. A long series may be written
-  // in several calls.
+  // in several calls. The buckets of `samples` are left to AppendBuckets.
   virtual void Append(const engine::Series& series, const engine::TypedSamples& samples,
                       Bytes& out) = 0;
+  virtual void AppendBuckets(const engine::Series& series, std::span<const engine::Bucket> buckets,
+                             Bytes& out) = 0;
+  // Follows the last of those calls for a series.
+  virtual void EndSeries(const engine::Series& /*series*/, Bytes& /*out*/) {}
 };
 
 }  // namespace varve::server

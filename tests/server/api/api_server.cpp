@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -19,8 +20,13 @@ ApiOptions OptionsWith(const Clock& clock, const std::function<void(ApiOptions&)
 }  // namespace
 
 ApiServer::ApiServer(const std::function<void(ApiOptions&)>& adjust)
-    : api(OptionsWith(clock, adjust)) {
+    : api(OptionsWith(clock, adjust), {.path = folder.path() / "varve.toml"}) {
   api.Start(database);
+}
+
+Reply ApiServer::Configure(std::string_view toml) {
+  std::ofstream(api.config().current()->path) << toml;
+  return client.Post("/-/reload", "");
 }
 
 void ApiServer::Write(std::string_view lines) {

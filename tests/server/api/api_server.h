@@ -19,12 +19,14 @@ inline const std::string kFormType = "Content-Type: application/x-www-form-urlen
 class StoppedClock final : public Clock {
  public:
   Timestamp Now() const override { return 1'700'000'000'123'456'789; }
+  int64_t Uptime() const override { return 0; }
 };
 
 // The real engine, with a place for a test to fail a write or hold up a read.
 class HookedDatabase final : public engine::Database {
  public:
-  explicit HookedDatabase(const std::string& directory) : real_(*Open({.directory = directory})) {}
+  HookedDatabase(const std::string& directory, const Clock& clock)
+      : real_(*Open({.directory = directory, .clock = &clock})) {}
 
   Result<engine::WriteOutcome> Write(const engine::WriteBatch& batch, engine::KeyDecoder& keys,
                                      engine::OnRefusal on_refusal) override {
@@ -37,6 +39,17 @@ class HookedDatabase final : public engine::Database {
     return real_->TakeSnapshot();
   }
   Status Compact() override { return real_->Compact(); }
+  Status CatchUp() override { return real_->CatchUp(); }
+  Result<std::optional<engine::BucketCut>> Delete(std::span<const engine::Selector> selectors,
+                                                  TimeRange range) override {
+    return real_->Delete(selectors, range);
+  }
+  void SetRetention(engine::Retention retention) override {
+    real_->SetRetention(std::move(retention));
+  }
+  Result<engine::Preview> PreviewRetention(const std::function<Status()>& poll) override {
+    return real_->PreviewRetention(poll);
+  }
   Status UpdateMetadata(std::span<const engine::MetricMetadata> updates) override {
     return real_->UpdateMetadata(updates);
   }
@@ -55,6 +68,8 @@ class HookedDatabase final : public engine::Database {
 struct ApiServer {
   explicit ApiServer(const std::function<void(ApiOptions&)>& adjust = nullptr);
 
+  // Saves `toml` as the configuration file, and reloads it.
+  Reply Configure(std::string_view toml);
   // Line protocol in seconds, which must be accepted.
   void Write(std::string_view lines);
   // The lines of an export, sorted.
@@ -68,7 +83,7 @@ struct ApiServer {
 
   StoppedClock clock;
   ScratchFolder folder;
-  HookedDatabase database{folder.path()};
+  HookedDatabase database{folder.path() / "data", clock};
   Api api;
   RunningServer server{api};
   Client client{server.port()};

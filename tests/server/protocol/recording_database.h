@@ -56,6 +56,15 @@ class RecordingDatabase final : public engine::Database {
   std::vector<engine::MetricMetadata> Metadata() const override { return metadata_; }
   std::shared_ptr<const engine::Snapshot> TakeSnapshot() override { return nullptr; }
   Status Compact() override { return {}; }
+  Status CatchUp() override { return {}; }
+  Result<std::optional<engine::BucketCut>> Delete(std::span<const engine::Selector>,
+                                                  TimeRange) override {
+    return std::nullopt;
+  }
+  void SetRetention(engine::Retention) override {}
+  Result<engine::Preview> PreviewRetention(const std::function<Status()>&) override {
+    return engine::Preview();
+  }
   engine::Statistics GetStatistics() override { return {}; }
 
   std::vector<Point> points;

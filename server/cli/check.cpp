@@ -1,0 +1,27 @@
+#include "server/cli/check.h"
+
+#include <fmt/core.h>
+
+#include "server/config/config.h"
+#include "server/config/forecast.h"
+#include "server/protocol/time_text.h"
+
+namespace varve::server {
+
+Status CheckConfig(const std::string& path) {
+  VARVE_ASSIGN(const Config config, LoadConfig(path));
+  for (const std::string& warning : config.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  fmt::print("The configuration is valid.\n");
+  const engine::Retention& retention = config.retention;
+  if (retention.max_disk_bytes != UINT64_MAX) {
+    fmt::print("max_disk: {} bytes\n", retention.max_disk_bytes);
+  }
+  for (size_t i = 0; i < retention.policies.size(); ++i) {
+    fmt::print("{}: {}; lookback {}\n", config.NameOfPolicy(i), DescribeLife(retention.policies[i]),
+               FormatDuration(config.details[i].lookback_ns));
+  }
+  fmt::print("Series that match no policy are kept forever.\n");
+  return {};
+}
+
+}  // namespace varve::server

@@ -1,0 +1,63 @@
+#include "server/config/config.h"
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "engine/base/error.h"
+#include "server/cli/memory.h"
+#include "server/config/policies.h"
+#include "server/config/sections.h"
+#include "server/config/setting.h"
+#include "server/protocol/text.h"
+
+namespace varve::server {
+namespace {
+
+constexpr size_t kShownBytes = 200;
+
+Result<uint64_t> ReadQuota(const Setting& setting) {
+  VARVE_ASSIGN(const std::string_view text, setting.Text(R"("500GiB")"));
+  if (Result<uint64_t> bytes = ParseSize(text); bytes.ok()) return bytes;
+  return setting.Fail(
+      fmt::format(R"(max_disk: {} is not a size: write one such as "500GiB", or leave the key out )"
+                  "for no quota",
+                  Quoted(text)));
+}
+
+}  // namespace
+
+std::string Config::NameOfPolicy(size_t index) const {
+  return fmt::format("policy {} (line {}, {})", index + 1, details[index].line,
+                     Excerpt(details[index].match, kShownBytes));
+}
+
+Result<Config> ParseConfig(std::string_view toml, const std::string& path) {
+  const std::string file = Excerpt(path, path.size());
+  if (toml.size() > Config::kMaxFileBytes) {
+    return Error(StatusCode::kInvalid, "{}: a configuration file may have at most {} MiB", file,
+                 Config::kMaxFileBytes >> 20);
+  }
+  VARVE_ASSIGN(const Setting root, Setting::Parse(toml, file));
+  VARVE_TRY(CheckKeys(root, kTopSection));
+  Config config{.path = path};
+  if (const Setting* quota = root.Find("max_disk")) {
+    VARVE_ASSIGN(config.retention.max_disk_bytes, ReadQuota(*quota));
+  }
+  if (const Setting* policies = root.Find("policy")) VARVE_TRY(ReadPolicies(*policies, config));
+  return config;
+}
+
+Result<Config> LoadConfig(const std::string& path) {
+  std::string toml(Config::kMaxFileBytes + 1, '\0');
+  std::ifstream file(path, std::ios::binary);
+  file.read(toml.data(), static_cast<std::streamsize>(toml.size()));
+  if (!file.is_open() || file.bad()) {
+    const std::string cause = std::generic_category().message(errno);
+    return Error(StatusCode::kInvalid, "cannot read the configuration {:?}: {}", path, cause);
+  }
+  toml.resize(file.gcount());
+  return ParseConfig(toml, path);
+}
+
+}  // namespace varve::server

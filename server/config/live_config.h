@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+
+#include "engine/database.h"
+#include "server/config/config.h"
+#include "server/config/forecast.h"
+
+namespace varve::server {
+
+// The configuration that a server runs on. Thread-safe.
+class LiveConfig {
+ public:
+  explicit LiveConfig(Config config);
+  ~LiveConfig();
+
+  // Call once, before Reload and MakeForecast. `database` has the configuration's retention, and
+  // must outlive this object. Logs the forecast in the background.
+  void Start(engine::Database& database);
+
+  // Reads the file again, and logs the outcome and, if the policies changed, their forecast. A
+  // failure is kInvalid and changes nothing.
+  Status Reload();
+
+  std::shared_ptr<const Config> current() const;
+  bool last_reload_ok() const { return last_reload_ok_; }
+  // `poll` is as in Database::PreviewRetention.
+  Result<Forecast> MakeForecast(const std::function<Status()>& poll) const;
+
+ private:
+  void BeginAnnouncement();
+  void EndAnnouncement();
+
+  engine::Database* database_ = nullptr;
+  mutable std::mutex mutex_;  // Under it, the database's retention is that of `current_`.
+  std::shared_ptr<const Config> current_;
+  std::atomic<bool> last_reload_ok_ = true;
+
+  std::mutex reload_mutex_;  // Orders reloads, and guards `announcement_`.
+  std::future<void> announcement_;
+  std::atomic<bool> announcement_canceled_ = false;
+};
+
+}  // namespace varve::server

@@ -1,0 +1,131 @@
+#include "server/config/setting.h"
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "engine/model/policy.h"
+#include "query/query.h"
+#include "server/http/text.h"
+#include "server/protocol/text.h"
+
+namespace varve::server {
+namespace {
+
+constexpr size_t kExcerptBytes = 120;
+// No setting lies deeper, so whatever does is already a value of the wrong kind.
+constexpr int kMaxDepth = 8;
+
+Setting Convert(const toml::node& node, std::string_view file, std::string_view key, int depth) {
+  Setting setting{.file = file, .line = node.source().begin.line, .key = std::string(key)};
+  if (depth == kMaxDepth) return setting;
+  if (const auto* text = node.as_string()) {
+    setting.kind = Setting::kText;
+    setting.text = text->get();
+  } else if (const auto* list = node.as_array()) {
+    setting.kind = Setting::kList;
+    for (const auto& item : *list) setting.parts.push_back(Convert(item, file, key, depth + 1));
+  } else if (const auto* table = node.as_table()) {
+    setting.kind = Setting::kTable;
+    for (const auto& [name, value] : *table) {
+      setting.parts.push_back(Convert(value, file, name.str(), depth + 1));
+    }
+    std::ranges::stable_sort(setting.parts, {}, &Setting::line);
+  }
+  return setting;
+}
+
+std::string ExplainSyntax(const toml::parse_error& error, std::string_view toml) {
+  if (!IsUtf8(toml) || toml.find('\0') != std::string_view::npos) {
+    return "the file is not UTF-8 text: save it as UTF-8";
+  }
+  for (size_t line = 1; line < error.source().begin.line; ++line) TakeUntil(toml, '\n');
+  return fmt::format(
+      R"({}, in `{}`; a setting is given once, with plain quotes, as in raw = "7d" or )"
+      R"(match = '{{db="home"}}')",
+      Excerpt(error.description(), 2 * kExcerptBytes),
+      Excerpt(Trim(TakeUntil(toml, '\n')), kExcerptBytes));
+}
+
+// The share of the letters of both that lie in their longest common subsequence.
+double Likeness(std::string_view typed, std::string_view key) {
+  std::vector<size_t> common(key.size() + 1);
+  for (const unsigned char letter : typed) {
+    const std::vector<size_t> before = common;
+    for (size_t i = 0; i < key.size(); ++i) {
+      common[i + 1] =
+          std::tolower(letter) == key[i] ? before[i] + 1 : std::max(before[i + 1], common[i]);
+    }
+  }
+  return 2.0 * common.back() / (typed.size() + key.size());
+}
+
+std::string Suggest(std::string_view typed, const Section& section, std::span<const Section> all) {
+  for (const Section& other : all) {
+    if (std::ranges::count(other.keys, typed) != 0) return fmt::format("put it {}", other.place);
+  }
+  const auto likeness = [&](std::string_view key) { return Likeness(typed, key); };
+  const std::string_view nearest = std::ranges::max(section.keys, {}, likeness);
+  if (likeness(nearest) >= 0.5) return fmt::format("did you mean \"{}\"?", nearest);
+  return fmt::format("the keys here are {}", fmt::join(section.keys, ", "));
+}
+
+}  // namespace
+
+Result<Setting> Setting::Parse(std::string_view toml, std::string_view file) {
+  try {
+    return Convert(toml::parse(toml), file, "", 0);
+  } catch (const toml::parse_error& error) {
+    const Setting place{.file = file, .line = error.source().begin.line};
+    return place.Fail(ExplainSyntax(error, toml));
+  }
+}
+
+const Setting* Setting::Find(std::string_view name) const {
+  const auto found = std::ranges::find(parts, name, &Setting::key);
+  return found == parts.end() ? nullptr : &*found;
+}
+
+Status Setting::CheckKeys(const Section& section, std::span<const Section> all) const {
+  for (const Setting& part : parts) {
+    if (std::ranges::count(section.keys, part.key) != 0) continue;
+    return part.Fail(
+        fmt::format("unknown key {}: {}", Quoted(part.key), Suggest(part.key, section, all)));
+  }
+  return {};
+}
+
+Result<std::string_view> Setting::Text(std::string_view example) const {
+  if (kind == kText) return text;
+  return Fail(fmt::format("{0} must be text in quotes, as in {0} = {1}", key, example));
+}
+
+Result<std::span<const Setting>> Setting::Tables(std::string_view example) const {
+  const auto odd = std::ranges::find_if(parts, [](const Setting& s) { return s.kind != kTable; });
+  if (kind == kList && odd == parts.end()) return parts;
+  return (kind == kList ? *odd : *this)
+      .Fail(fmt::format("{} must be a list of tables: write {}", key, example));
+}
+
+Result<int64_t> Setting::Duration() const {
+  VARVE_TRY(Text(R"("1h")").status());
+  if (text == "forever") return engine::kForever;
+  const Result<int64_t> duration_ns = query::ParseDuration(text);
+  if (!duration_ns.ok()) {
+    return Fail(fmt::format(
+        R"({}: {}; write whole numbers with the units y, w, d, h, m (minutes), s and ms, as in )"
+        R"("30d" or "1h30m", or "forever")",
+        key, duration_ns.status().message()));
+  }
+  if (*duration_ns > 0) return *duration_ns;
+  return Fail(
+      fmt::format(R"({} must not be zero: give a duration such as "1h", or "forever")", key));
+}
+
+std::string Setting::Remark(std::string_view cause) const {
+  return fmt::format("{}:{}: {}", file, line, cause);
+}
+
+}  // namespace varve::server
