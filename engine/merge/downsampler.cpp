@@ -5,7 +5,7 @@
 namespace varve::engine {
 
 std::optional<TypedSamples> Downsampler::Fold(const TypedSamples& in) {
-  if (!CanFold(in)) return std::nullopt;
+  if (std::ranges::count(in.types, ValueType::kString) > 0) return std::nullopt;
   next_sample_ = next_bucket_ = 0;
   buckets_.clear();
   times_.clear();
@@ -20,12 +20,12 @@ std::optional<TypedSamples> Downsampler::Fold(const TypedSamples& in) {
 }
 
 // An earlier policy may have made buckets whose edges the new ones do not share.
-bool Downsampler::CanFold(const TypedSamples& in) const {
-  const auto fits = [this](const Bucket& bucket) {
-    return every_ns_ % bucket.width_ns == 0 || bucket.width_ns % every_ns_ == 0;
-  };
-  return std::ranges::count(in.types, ValueType::kString) == 0 &&
-         std::ranges::all_of(in.buckets, fits);
+bool Downsampler::IsStraddled(const TypedSamples& in, TimeRange span) const {
+  if (!buckets_.empty() && buckets_.back().span().Overlaps(span)) return true;
+  for (const Bucket& old : in.buckets.subspan(next_bucket_)) {
+    if (!span.Contains(old.span())) return span.Overlaps(old.span());
+  }
+  return false;
 }
 
 void Downsampler::FoldNextBucket(const TypedSamples& in) {
@@ -42,6 +42,13 @@ void Downsampler::FoldNextBucket(const TypedSamples& in) {
   const bool in_old = old != nullptr && old->span().Contains(start);
   const int64_t width = in_old ? std::max(old->width_ns, every_ns_) : every_ns_;
   const Timestamp end = CeilTo(start, width);
+  if (IsStraddled(in, WidenToBuckets({start, start}, width))) {
+    while (sample_by(end)) KeepSample(in, next_sample_++);
+    for (; old != nullptr && old->first_time <= end; old = old_bucket()) {
+      buckets_.push_back(in.buckets[next_bucket_++]);
+    }
+    return;
+  }
 
   BucketBuilder builder;
   bool ends_in_marker = false;

@@ -17,12 +17,13 @@ class Downsampler {
   explicit Downsampler(int64_t every_ns) : every_ns_(every_ns) {}
 
   // `in` covers whole buckets. Two kinds of sample stay beside the result's: a staleness marker
-  // that ends a bucket, and a late sample between the first and last of an older one. Returns
-  // nothing for a series that stays as it is. Valid until the next call, and while `in` is.
+  // that ends a bucket, and a late sample between the first and last of an older one. Where an
+  // older bucket lies across an edge, all on both sides stays as it is. Returns nothing for a
+  // series that stays as it is. Valid until the next call, and while `in` is.
   std::optional<TypedSamples> Fold(const TypedSamples& in);
 
  private:
-  bool CanFold(const TypedSamples& in) const;
+  bool IsStraddled(const TypedSamples& in, TimeRange span) const;
   void FoldNextBucket(const TypedSamples& in);
   void KeepSample(const TypedSamples& in, size_t index);
 
