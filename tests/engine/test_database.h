@@ -84,6 +84,8 @@ class TestDatabase {
   Database* operator->() { return database_.get(); }
   Database& operator*() { return *database_; }
   const std::string& path() const { return folder_.path(); }
+  // For the next start.
+  Options& options() { return options_; }
 
   void Close() { database_.reset(); }
   Status TryReopen();
