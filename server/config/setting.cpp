@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/base/error.h"
 #include "engine/model/policy.h"
 #include "query/query.h"
 #include "server/http/text.h"
@@ -17,6 +18,8 @@ namespace {
 constexpr size_t kExcerptBytes = 120;
 // No setting lies deeper, so whatever does is already a value of the wrong kind.
 constexpr int kMaxDepth = 8;
+// Each dot of a key nests a table, and the parser takes stack for each with no limit of its own.
+constexpr ptrdiff_t kMaxDots = 20'000;
 
 Setting Convert(const toml::node& node, std::string_view file, std::string_view key, int depth) {
   Setting setting{.file = file, .line = node.source().begin.line, .key = std::string(key)};
@@ -68,13 +71,17 @@ std::string Suggest(std::string_view typed, const Section& section, std::span<co
   }
   const auto likeness = [&](std::string_view key) { return Likeness(typed, key); };
   const std::string_view nearest = std::ranges::max(section.keys, {}, likeness);
-  if (likeness(nearest) >= 0.5) return fmt::format("did you mean \"{}\"?", nearest);
+  if (likeness(nearest) >= 0.5) return fmt::format("did you mean {}?", Quoted(nearest));
   return fmt::format("the keys here are {}", fmt::join(section.keys, ", "));
 }
 
 }  // namespace
 
 Result<Setting> Setting::Parse(std::string_view toml, std::string_view file) {
+  if (std::ranges::count(toml, '.') > kMaxDots) {
+    return Error(StatusCode::kInvalid, "{}: a configuration file may have at most {} dots", file,
+                 kMaxDots);
+  }
   try {
     return Convert(toml::parse(toml), file, "", 0);
   } catch (const toml::parse_error& error) {

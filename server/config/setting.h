@@ -1,7 +1,7 @@
 #pragma once
 
 // A configuration file as a tree whose parts know their lines. Only this module knows TOML's
-// syntax. Failures are kInvalid, and start with the file and the line.
+// syntax. Failures are kInvalid, and start with the file and any line.
 
 #include <cstddef>
 #include <cstdint>

@@ -11,8 +11,10 @@ varve_test_suite(server_api
   SOURCES api/api_server.cpp
           api/operation_test.cpp
           api/query_test.cpp
+          api/retention_test.cpp
           api/write_test.cpp
           cli/memory_test.cpp
+          config/config_test.cpp
           json/printing_test.cpp
   LIBRARIES varve_server varve_test_client nlohmann_json::nlohmann_json PkgConfig::zstd
             Snappy::snappy)

@@ -184,5 +184,20 @@ TEST_CASE("formats are chosen by name") {
   CHECK(Mentions(ParseExportFormat("xml").status().message(), "'xml'"));
 }
 
+TEST_CASE("a bucket's figures that JSON has no number for keep their bits") {
+  const engine::Metric metric{{engine::kNameLabel, "m"}, "m", ""};
+  engine::Bucket bucket = engine::Bucket::Of(-1, -0.0);
+  bucket.width_ns = kNanosPerSecond;
+  bucket.sum = std::bit_cast<double>(uint64_t{0x7ff8000000000123});
+  bucket.max = std::numeric_limits<double>::infinity();
+  Bytes out;
+  ExportWriter::For(kJsonLines)->AppendBuckets({&metric, {}, false}, {&bucket, 1}, out);
+  const json figures = json::parse(out.view()).at("value");
+  CHECK(figures["end"] == "0");
+  CHECK(figures["sum_bits"] == "0x7ff8000000000123");
+  CHECK(figures["max"] == "+Inf");
+  CHECK(std::signbit(figures["min"].get<double>()));
+}
+
 }  // namespace
 }  // namespace varve::server::test
