@@ -15,19 +15,27 @@ class CutFinder {
 
   // The span of those that the edge just after `time` cuts. Empty if it cuts none.
   Result<TimeRange> CutAfter(Timestamp time) const {
-    TimeRange cut = TimeRange::Empty();
+    std::vector<Bucket> stored;
+    TimeRange near{time, time};
     for (const LiveChunk& chunk : chunks_) {
       const ChunkSummary& summary = chunk->summary();
-      if (summary.buckets == 0 || !summary.time_range.Contains(time)) continue;
-      VARVE_ASSIGN(auto source, chunk.Open(cache_));
-      const TimeRange near{time, CeilTo(time, summary.bucket_unit_ns)};
-      VARVE_ASSIGN(const auto selection, SelectFrom({std::move(source)}, selectors_, {near}));
-      const std::unique_ptr<SeriesReader> reader = selection->NewReader(SIZE_MAX);
-      for (size_t i = 0; i < selection->series().size(); ++i) {
-        VARVE_ASSIGN(const TypedSamples samples, reader->ReadTyped(i, near));
-        for (const Bucket& bucket : samples.buckets) {
-          if (bucket.first_time <= time && time < bucket.last_time) cut.Include(bucket.span());
-        }
+      if (summary.buckets == 0) continue;
+      const TimeRange unit = WidenToBuckets({time, time}, summary.bucket_unit_ns);
+      if (!summary.time_range.Overlaps(unit)) continue;
+      near.Include(unit);
+      VARVE_TRY(AddBucketsAcross(time, {chunk}, unit, stored));
+    }
+    if (stored.empty()) return TimeRange::Empty();
+
+    // A bucket that late samples replace would return if some of them went, so its whole span
+    // counts.
+    std::vector<Bucket> standing;
+    VARVE_TRY(AddBucketsAcross(time, chunks_, near, standing));
+    const bool some_replaced = standing.size() < stored.size();
+    TimeRange cut = TimeRange::Empty();
+    for (const Bucket& bucket : stored) {
+      if (some_replaced || (bucket.first_time <= time && time < bucket.last_time)) {
+        cut.Include(bucket.span());
       }
     }
     return cut;
@@ -43,6 +51,25 @@ class CutFinder {
   }
 
  private:
+  // Those whose span holds the edge just after `time`, as `chunks` read together give them.
+  Status AddBucketsAcross(Timestamp time, const Chunks& chunks, TimeRange near,
+                          std::vector<Bucket>& out) const {
+    Sources sources;
+    for (const LiveChunk& chunk : chunks) {
+      if (!chunk->summary().time_range.Overlaps(near)) continue;
+      VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache_));
+    }
+    VARVE_ASSIGN(const auto selection, SelectFrom(std::move(sources), selectors_, {near}));
+    const std::unique_ptr<SeriesReader> reader = selection->NewReader(SIZE_MAX);
+    for (size_t i = 0; i < selection->series().size(); ++i) {
+      VARVE_ASSIGN(const TypedSamples samples, reader->ReadTyped(i, near));
+      for (const Bucket& bucket : samples.buckets) {
+        if (bucket.span().first <= time && time < bucket.span().last) out.push_back(bucket);
+      }
+    }
+    return {};
+  }
+
   const Chunks& chunks_;
   const std::span<const Selector> selectors_;
   Cache& cache_;

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "tests/retention/rig.h"
 
@@ -10,6 +11,15 @@ constexpr Timestamp kStart = kToday - 10 * kDay;
 
 Timestamp At(int64_t seconds) { return kStart + seconds * kSecond; }
 double Seconds(Timestamp time) { return static_cast<double>(time - kStart) / kSecond; }
+
+void CheckExact(Rig& rig, Rig& twin, const Steps& steps, int64_t window_ns) {
+  for (const std::string& function : kExactFunctions) {
+    const std::string expression = Call(function, "m", window_ns);
+    CAPTURE(expression);
+    CHECK(Difference(Plot(*rig.database, expression, steps),
+                     Plot(*twin.database, expression, steps)) == "");
+  }
+}
 
 struct MinuteTier : Rig {
   MinuteTier() : Rig({{{}, kDay, {{kMinute, 30 * kDay}}}}) {}
@@ -133,6 +143,76 @@ TEST_CASE_FIXTURE(MinuteTier, "an import that is run again never doubles a sum")
   });
 }
 
+TEST_CASE_FIXTURE(MinuteTier, "a bucket that was replaced does not return after a delete") {
+  Write(11, 50, 1);
+  Compact();
+  database.Write(Every(1500 * kNanosPerMilli, "m", At(1), At(60), [](Timestamp) { return 2; }));
+  CHECK(ValueAt(*database, "sum_over_time(m[1m])", At(60)) == 80);
+  const Selector all = Named("m");
+  const bool refused = Must(database->Delete({&all, 1}, {At(0), At(3)})).has_value();
+  CheckMinute(refused ? 40 : 38, refused ? 80 : 76, false);
+}
+
+TEST_CASE("infinities, huge numbers and times before 1970 act in tiers as in raw data") {
+  const std::vector<double> odd = {INFINITY, -INFINITY, NAN, kStale, -0.0, 1e308, 5e-324, -7};
+  ForEachSeed(2, [&](std::mt19937_64& random) {
+    Rig rig({{{}, kDay, {{kMinute, kForever}}}});
+    Rig twin;
+    for (size_t kind = 0; kind < odd.size(); ++kind) {
+      const auto points =
+          Every(3 * kSecond, "m,kind=" + std::to_string(kind), -kHour, kHour, [&](Timestamp time) {
+            const bool in_run = time / (3 * kMinute) % 5 == 1;
+            return in_run || Between(random, 0, 30) == 0 ? odd[kind] : Between(random, 0, 99);
+          });
+      for (Rig* each : {&rig, &twin}) each->database.Write(points);
+    }
+    for (const int64_t width : {kMinute, 5 * kMinute}) {
+      rig.SetRetention({{{{}, kDay, {{width, kForever}}}}});
+      rig.Compact();
+      REQUIRE(rig.held().Widths().contains(width));
+      for (const int64_t window : {width, 3 * width}) {
+        CheckExact(rig, twin, {-kHour, 2 * kHour, width}, window);
+      }
+    }
+  });
+}
+
+TEST_CASE_FIXTURE(MinuteTier, "downsampling that races writes and deletes is never seen") {
+  std::jthread compactor([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      CHECK(database->Compact().ok());
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  });
+  int count = 0;
+  for (int minute = 0; minute < 100; ++minute) {
+    for (int third = 0; third < 3; ++third) {
+      Write(60 * minute + 20 * third + 1, 60 * minute + 20 * third + 20, 1);
+      count += 20;
+      REQUIRE(ValueAt(*database, "count_over_time(m[2h])", At(7200)) == count);
+    }
+    if (minute % 4 != 3) continue;
+    Delete(Named("m"), {At(60 * minute - 60) + 1, At(60 * minute)});
+    count -= 60;
+  }
+  compactor = {};
+  InEachState([&] { CHECK(ValueAt(*database, "count_over_time(m[2h])", At(7200)) == count); });
+}
+
+TEST_CASE("a backlog that is too large for memory is downsampled in steps") {
+  Rig rig({{{}, kDay, {{kMinute, kForever}}}}, {.memory_bytes = 4 << 20});
+  Rig twin;
+  const auto saw = [](Timestamp time) { return std::fmod(Seconds(time), 7777) / 3; };
+  for (Timestamp time = kStart; time < kStart + kDay; time += kHour) {
+    const auto points = Every(kSecond, "m", time + kSecond, time + kHour, saw);
+    for (Rig* each : {&rig, &twin}) each->database.Write(points);
+  }
+  rig.Pass(2 * kHour);
+  CHECK(rig.database->GetStatistics().jobs[kDownsampleJob].runs > 1);
+  CHECK(rig.held().times.empty());
+  CheckExact(rig, twin, {kStart, kStart + kDay, 7 * kMinute}, 11 * kMinute);
+}
+
 TEST_CASE("tiers that change to finer, coarser or unrelated ones lose and double nothing") {
   for (const int minutes : {2, 12, 6, 10}) {
     CAPTURE(minutes);
@@ -149,15 +229,7 @@ TEST_CASE("tiers that change to finer, coarser or unrelated ones lose and double
     rig.SetRetention({{{{}, kDay, {{minutes * kMinute, kForever}}}}});
     write(5005, 14'400);
     const int64_t edge = std::lcm(4, minutes) * kMinute;
-    rig.InEachState([&] {
-      for (const std::string& function : kExactFunctions) {
-        const std::string expression = Call(function, "m", edge);
-        CAPTURE(expression);
-        const Steps steps{kStart, At(18'000), edge};
-        CHECK(Difference(Plot(*rig.database, expression, steps),
-                         Plot(*twin.database, expression, steps)) == "");
-      }
-    });
+    rig.InEachState([&] { CheckExact(rig, twin, {kStart, At(18'000), edge}, edge); });
     CHECK(rig.held().Count() == 2880);
     CHECK(rig.held().buckets.back().width_ns == minutes * kMinute);
   }
