@@ -29,6 +29,8 @@ class Exporter {
         series_(selection.series()),
         reader_(selection.NewReader(kMaxSamplesPerRead)),
         writer_(ExportWriter::For(format)),
+        mentions_cut_buckets_(format == ExportFormat::kLineProtocol &&
+                              call.database.GetStatistics().chunk_buckets != 0),
         text_(call.services.reply_buffers.BorrowEmpty()) {}
 
   Status Run(TimeRange range) {
@@ -36,6 +38,9 @@ class Exporter {
     text_->Append(writer_->header());
     for (size_t index = 0; index < series_.size(); ++index) {
       VARVE_TRY(WriteSeries(index, range));
+      if (mentions_cut_buckets_ && range.last != kMaxTimestamp) {
+        VARVE_TRY(MentionCutBucket(index, range.last));
+      }
       writer_->EndSeries(series_[index], *text_);
       VARVE_TRY(SendIfFull());
     }
@@ -82,6 +87,17 @@ class Exporter {
     return {};
   }
 
+  // A bucket that goes on after `end` belongs to a later range. A comment on it doubles nothing,
+  // and without one a range inside a bucket would seem never to have had samples.
+  Status MentionCutBucket(size_t index, Timestamp end) {
+    VARVE_ASSIGN(const engine::NumericSamples near, reader_->ReadNumbers(index, {end, end}));
+    for (const engine::Bucket& bucket : near.buckets) {
+      if (bucket.first_time > end || bucket.last_time <= end) continue;
+      writer_->AppendBuckets(series_[index], {&bucket, 1}, *text_);
+    }
+    return {};
+  }
+
   Status SendIfFull() {
     if (text_->size() < kSendBytes) return {};
     const std::string_view piece = text_->view();
@@ -94,6 +110,7 @@ class Exporter {
   const std::span<const engine::Series> series_;
   const std::unique_ptr<engine::SeriesReader> reader_;
   const std::unique_ptr<ExportWriter> writer_;
+  const bool mentions_cut_buckets_;
   const BufferPool::Loan text_;
 };
 

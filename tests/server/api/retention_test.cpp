@@ -116,6 +116,8 @@ TEST_CASE_FIXTURE(RetentionServer, "every export format tells buckets from sampl
   CHECK(Exported("") ==
         "# only the 1m tier holds 120 samples from 1970-01-01T00:00:01Z to 1970-01-01T00:02:00Z; "
         "use format=jsonl for its buckets: g{}\n");
+  CHECK(Exported("start=70&end=80").starts_with("# only the 1m tier holds 60 samples"));
+  CHECK(Exported("end=60").starts_with("# only the 1m tier holds 60 samples"));
   CHECK(Exported("format=csv&end=60") ==
         "name,labels,time,type,value\r\n"
         "\"g\",\"{}\",1970-01-01T00:01:00Z,1m count,60\r\n"
