@@ -12,12 +12,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
 
 from bench import report
+from bench.history import History
 from bench.load import bodies_file
 from bench.measure import Bench, Race, nab_bytes_per_sample
 from bench.report import Outcome
@@ -26,7 +27,7 @@ from harness.databases import Database, Varve, VictoriaMetrics
 from harness.paths import CACHE, NAB
 
 SCALES = {"tiny": 0.01, "small": 0.1, "full": 1.0}
-NAMES = [*(workload.name for workload in WORKLOADS), "nab"]
+NAMES = [*(workload.name for workload in WORKLOADS), "history", "nab"]
 
 AnyDatabase = TypeVar("AnyDatabase", bound=Database)
 
@@ -114,6 +115,16 @@ def faults_of(outcome: Outcome) -> list[str]:
     return faults
 
 
+def run_history(options: argparse.Namespace) -> History:
+    history = History.scaled(options.scale, options.queries, options.repeats)
+    print(f"\nhistory: {history.samples:,} samples", flush=True)
+    with ExitStack() as servers:
+        varve = servers.enter_context(fresh(Varve)) if options.only != "peer" else None
+        peer = servers.enter_context(fresh(VictoriaMetrics)) if options.only != "varve" else None
+        history.run(varve, peer)
+    return history
+
+
 def run_nab(options: argparse.Namespace) -> dict[str, float]:
     servers: dict[str, type[Database]] = {"peer": VictoriaMetrics, "varve": Varve}
     sizes = {}
@@ -135,6 +146,12 @@ def main() -> int:
                 print(f"WRONG ANSWER: {fault}")
                 faults += 1
             report.print_queries(outcomes[-1])
+    if "history" in options.workloads:
+        history = run_history(options)
+        for fault in history.faults:
+            print(f"WRONG ANSWER: {fault}")
+        faults += len(history.faults)
+        report.print_history(history)
     nab = run_nab(options) if "nab" in options.workloads else {}
     report.print_summary(outcomes, nab)
     if faults:

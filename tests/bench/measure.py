@@ -3,6 +3,7 @@
 import gzip
 import statistics
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -111,11 +112,7 @@ class Bench:
 
     def _query_times(self, database: Database) -> dict[str, float]:
         ends = [self.workload.end_time(repeat + 1) for repeat in range(self.repeats)]
-        with Connection(database.port) as connection:
-            return {
-                query.name: statistics.median(_time_ms(connection, query, end) for end in ends)
-                for query in self.queries
-            }
+        return median_ms(database, self.queries, ends)
 
     def _load_while_querying(self, varve: Varve) -> list[float]:
         """Times the one-host query, over the newest data, for as long as the load lasts."""
@@ -140,6 +137,15 @@ def nab_bytes_per_sample(database: Database) -> float:
     database.stop()
     distinct = {(key, when) for key, _, when in map(bytes.split, lines.splitlines())}
     return database.disk_bytes() / len(distinct)
+
+
+def median_ms(database: Database, queries: list[Query], ends: Sequence[float]) -> dict[str, float]:
+    """Asks each query once for each end time."""
+    with Connection(database.port) as connection:
+        return {
+            query.name: statistics.median(_time_ms(connection, query, end) for end in ends)
+            for query in queries
+        }
 
 
 def _time_ms(connection: Connection, query: Query, end: float) -> float:

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
+from bench.history import History
 from bench.measure import Bench, Liveness, Race
 
+HISTORY_DISK_SHARE = 0.25
+HISTORY_SPEEDUP = 20
 NAB_BYTES = 1.40
 P99_UNDER_INGEST_MS = 20
 READY_SECONDS = 2
@@ -35,6 +38,24 @@ def print_queries(outcome: Outcome) -> None:
         rows.append([query.name, query.comparison.value, *_versus(ours, theirs, target), unsealed])
     title = f"{outcome.bench.workload.name}: query, ms"
     _print_table([title, "compared by", "Varve", "peer", "ratio", "target", "unsealed"], rows)
+
+
+def print_history(history: History) -> None:
+    runs = (history.tiered, history.peer, history.raw)
+    rows = []
+    for query in history.queries:
+        tiered, peer, raw = (run.query_ms[query.name] if run else None for run in runs)
+        versus = _versus(tiered, peer, HISTORY_SPEEDUP)
+        rows.append([query.name, query.comparison.value, *versus, _figure(raw)])
+    header = ["history: query, ms", "compared by", "Varve", "peer", "ratio", "target", "no policy"]
+    _print_table(header, rows)
+
+    tiered, peer, raw = (run.disk_bytes / 2**20 if run else None for run in runs)
+    share = _at_most(tiered / raw, HISTORY_DISK_SHARE) if tiered and raw else ["-", "-"]
+    _print_table(
+        ["workload", "measure", "peer", "no policy", "Varve", "share", "at most"],
+        [["history", "disk, MiB", *map(_figure, (peer, raw, tiered)), *share]],
+    )
 
 
 def print_summary(outcomes: Sequence[Outcome], nab: dict[str, float]) -> None:

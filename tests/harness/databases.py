@@ -37,6 +37,11 @@ class Varve(Database):
     def command(self) -> list[str | Path]:
         return [VARVE, "serve", "--data", self.data, "--listen", self.address, *self.flags]
 
+    def configure(self, text: str) -> None:
+        """Writes the configuration file, for the next start or reload."""
+        (self.folder / "varve.toml").write_text(text)
+        self.flags = ["--config", str(self.folder / "varve.toml")]
+
     def compact(self) -> None:
         self.request("POST", "/api/v1/admin/compact").checked()
 

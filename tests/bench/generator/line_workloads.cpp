@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -105,6 +106,58 @@ class Probe {
   double vibration_;
 };
 
+// A server whose traffic follows the time of day, with rare spikes and reboots.
+class Server {
+ public:
+  Server(int number, Random& random)
+      : key_(fmt::format("node,host=host_{}", number)),
+        usual_rate_(random.Between(20, 200)),
+        memory_pages_(random.Between(500'000, 2'000'000)) {}
+
+  void Report(int64_t time_ms, double seconds, Random& random, std::string& line) {
+    constexpr int64_t kDayMs = 86'400'000;
+    if (random.Chance(seconds / (60 * 86'400))) requests_ = errors_ = sent_ = received_ = busy_ = 0;
+    const double hour_angle = 2 * std::numbers::pi * static_cast<double>(time_ms % kDayMs) / kDayMs;
+    drift_ = 0.99 * drift_ + 0.02 * random.Normal();
+    const double spike = random.Chance(1e-4) ? 3 : 1;
+    const double demand = (1 + 0.5 * std::sin(hour_angle)) * std::exp(drift_) * spike;
+
+    const double expected = usual_rate_ * demand * seconds;
+    const double served = std::max(0.0, expected + std::sqrt(expected) * random.Normal());
+    const double cpu = std::min(100.0, 25 * demand * random.Between(0.9, 1.1));
+    requests_ += std::llround(served);
+    errors_ += random.Chance(0.02 * spike) ? 1 + random.Below(5) : 0;
+    sent_ += std::llround(served * random.Between(9000, 11'000));
+    received_ += std::llround(served * random.Between(500, 700));
+    busy_ += std::llround(cpu * seconds * 10);
+    load_ += (cpu / 25 - load_) / 6;
+    celsius_ += (40 + cpu / 3 - celsius_) / 20;
+    memory_pages_ = std::clamp(memory_pages_ + random.Between(-200, 200), 2e5, 4e6);
+
+    line.clear();
+    fmt::format_to(std::back_inserter(line),
+                   "{} cpu={},load={},celsius={},memory={}i,sessions={}i,"
+                   "requests={}i,errors={}i,sent={}i,received={}i,busy_ms={}i {}000000",
+                   key_, std::round(cpu * 10) / 10, std::round(load_ * 100) / 100,
+                   std::round(celsius_ * 2) / 2, std::llround(memory_pages_) * 4096,
+                   std::llround(served / seconds), requests_, errors_, sent_, received_, busy_,
+                   time_ms);
+  }
+
+ private:
+  std::string key_;
+  double usual_rate_;
+  double memory_pages_;
+  double drift_ = 0;
+  double load_ = 1;
+  double celsius_ = 50;
+  int64_t requests_ = 0;
+  int64_t errors_ = 0;
+  int64_t sent_ = 0;
+  int64_t received_ = 0;
+  int64_t busy_ = 0;
+};
+
 template <typename Source>
 std::vector<Source> MakeSources(const Shape& shape, Random& random) {
   std::vector<Source> sources;
@@ -150,6 +203,21 @@ void WriteSensors(const Shape& shape, std::ostream& out) {
     }
     for (auto due = late.begin(); due != late.end() && due->first == step; due = late.erase(due)) {
       batcher.Add(due->second);
+    }
+  }
+  batcher.Flush();
+}
+
+void WriteHistory(const Shape& shape, std::ostream& out) {
+  Random random;
+  LineBatcher batcher(out);
+  std::vector<Server> servers = MakeSources<Server>(shape, random);
+  std::string line;
+  for (int step = 0; step < shape.steps; ++step) {
+    for (Server& server : servers) {
+      server.Report(shape.TimeMs(step), static_cast<double>(shape.interval_ms) / 1000, random,
+                    line);
+      batcher.Add(line);
     }
   }
   batcher.Flush();

@@ -9,11 +9,14 @@
 
 int main(int argc, char** argv) {
   using namespace varve::bench;
-  const std::map<std::string_view, decltype(&WriteCpu)> kinds = {
-      {"cpu", WriteCpu}, {"sensors", WriteSensors}, {"fleet", WriteFleet}};
+  const std::map<std::string_view, decltype(&WriteCpu)> kinds = {{"cpu", WriteCpu},
+                                                                 {"sensors", WriteSensors},
+                                                                 {"fleet", WriteFleet},
+                                                                 {"history", WriteHistory}};
   const auto kind = argc == 6 ? kinds.find(argv[1]) : kinds.end();
   if (kind == kinds.end()) {
-    std::cerr << "usage: generate_workload cpu|sensors|fleet SOURCES STEPS START_MS INTERVAL_MS\n";
+    std::cerr << "usage: generate_workload cpu|sensors|fleet|history"
+                 " SOURCES STEPS START_MS INTERVAL_MS\n";
     return EXIT_FAILURE;
   }
   const Shape shape{.sources = std::atoi(argv[2]),

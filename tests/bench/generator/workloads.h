@@ -44,6 +44,9 @@ void WriteCpu(const Shape& shape, std::ostream& out);
 // Probes with two short decimals and a full-precision float, jittered and sometimes late.
 void WriteSensors(const Shape& shape, std::ostream& out);
 
+// Servers with five gauges and five counters, which follow the time of day and sometimes reset.
+void WriteHistory(const Shape& shape, std::ostream& out);
+
 // Scrapes of 200 host and HTTP service series a target, as Prometheus remote-writes them.
 void WriteFleet(const Shape& shape, std::ostream& out);
 
