@@ -54,10 +54,10 @@ add_library(varve_engine STATIC
   read/stitcher.cpp
   retention/ager.cpp
   retention/grace.cpp
-  retention/overdue_watch.cpp
   retention/previewer.cpp
   retention/stage.cpp
   retention/survey.cpp
+  retention/write_ages.cpp
   store/deletion.cpp
   store/inventory.cpp
   store/job_board.cpp

@@ -35,8 +35,7 @@ class FolderDatabase final : public Database {
   explicit FolderDatabase(const Options& options)
       : folder_(*options.file_system, options.directory),
         cache_(options.memory_bytes / 5),
-        metadata_(folder_.metadata),
-        overdue_(*options.clock) {}
+        metadata_(folder_.metadata) {}
 
   Status Start(const Options& options);
 
@@ -47,8 +46,8 @@ class FolderDatabase final : public Database {
   std::shared_ptr<const Snapshot> TakeSnapshot() override { return inventory_->TakeSnapshot(); }
   Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,
                                           TimeRange range) override {
-    return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, scheduler_->sealer(),
-                       *publisher_, cache_);
+    return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, *inventory_,
+                       scheduler_->sealer(), *publisher_, cache_);
   }
   Status Compact() override { return scheduler_->Compact(); }
   Status CatchUp() override { return scheduler_->CatchUp(); }
@@ -65,8 +64,7 @@ class FolderDatabase final : public Database {
 
   Statistics GetStatistics() override {
     const Cache::Usage cache = cache_.usage();
-    Statistics statistics{.samples_written_expired = overdue_.samples(),
-                          .cache_bytes = cache.bytes,
+    Statistics statistics{.cache_bytes = cache.bytes,
                           .cache_hits = cache.hits,
                           .cache_misses = cache.misses,
                           .max_disk_bytes = grace_->retention()->max_disk_bytes};
@@ -82,7 +80,6 @@ class FolderDatabase final : public Database {
   const DataFolder folder_;
   Cache cache_;
   MetadataStore metadata_;
-  OverdueWatch overdue_;
   std::optional<Grace> grace_;
   std::optional<Inventory> inventory_;
   std::optional<Publisher> publisher_;
@@ -116,7 +113,7 @@ Status FolderDatabase::Start(const Options& options) {
   publisher_.emplace(folder_, manifest, *inventory_, cache_, *grace_);
   committer_.emplace(folder_.log, log.next, std::move(catalog), std::move(spellings), *inventory_,
                      *grace_, HeadLimitsFor(options));
-  write_queue_.emplace(*committer_, *grace_, overdue_);
+  write_queue_.emplace(*committer_);
   scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *options.clock,
                      MergeLimits::For(options.memory_bytes));
   return {};

@@ -25,8 +25,7 @@ class Run {
     has_draft_ |= summary.draft;
     load_.file_bytes += chunk.file_bytes;
     load_.series_bytes += summary.heaviest_series_bytes;
-    load_.index_bytes +=
-        summary.names * kBytesPerName + summary.name_bytes + summary.rows * kBytesPerRow;
+    load_.index_bytes += IndexBytesOf(summary);
     weight_ += std::max(chunk.file_bytes, kMinWeight);
     heaviest_ = std::max({heaviest_, chunk.file_bytes, kMinWeight});
   }
@@ -82,6 +81,10 @@ bool IsFinished(const ChunkRecord& chunk, const MergeLimits& limits) {
 }
 
 }  // namespace
+
+uint64_t IndexBytesOf(const ChunkSummary& summary) {
+  return summary.names * kBytesPerName + summary.name_bytes + summary.rows * kBytesPerRow;
+}
 
 MergeLimits MergeLimits::For(uint64_t memory_bytes) {
   return {.file_bytes = uint64_t{256} << 20,

@@ -16,6 +16,9 @@ struct MergeLimits {
   uint64_t index_bytes;   // The dictionaries of all inputs are in memory at once.
 };
 
+// What a rewrite holds in memory for one input.
+uint64_t IndexBytesOf(const ChunkSummary& summary);
+
 // How much rewriting a merge has to be worth.
 enum class Urge : uint8_t {
   kBusy,   // Writes are pouring in: merge seldom, and many chunks at once.

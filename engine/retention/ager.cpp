@@ -15,16 +15,35 @@ WideTime LengthOf(TimeRange range) { return WideTime{range.last} - range.first +
 JobKind JobOf(const Stage& stage) { return stage.expires() ? kExpireJob : kDownsampleJob; }
 
 // Goes by the chunks' summaries, as if their samples were spread evenly.
-bool FitsOneStep(const Chunks& chunks, TimeRange window, const MergeLimits& limits) {
-  double file_bytes = 0;
-  double series_bytes = 0;
+MergeLimits LoadOf(const Chunks& chunks, TimeRange window) {
+  MergeLimits load{};
   for (const LiveChunk& chunk : chunks) {
-    if (!chunk->summary().time_range.Overlaps(window)) continue;
-    const double share = ShareCovered(chunk->summary().time_range, window);
-    file_bytes += share * chunk->record().file_bytes;
-    series_bytes += share * chunk->summary().heaviest_series_bytes;
+    const ChunkSummary& summary = chunk->summary();
+    if (!summary.time_range.Overlaps(window)) continue;
+    const double share = ShareCovered(summary.time_range, window);
+    load.file_bytes += static_cast<uint64_t>(share * chunk->record().file_bytes);
+    load.series_bytes += static_cast<uint64_t>(share * summary.heaviest_series_bytes);
+    load.index_bytes += IndexBytesOf(summary);
   }
-  return file_bytes <= limits.file_bytes && series_bytes <= limits.series_bytes;
+  return load;
+}
+
+// Halves a window of whole buckets until it is a fair step.
+TimeRange FirstStepOf(TimeRange window, int64_t width, WideTime max_length_ns, const Chunks& chunks,
+                      MergeLimits limits) {
+  // Where all chunks span the same times, a shorter window would have as many.
+  const TimeRange one_bucket{window.first, CeilTo(window.first, width)};
+  limits.index_bytes = std::max(limits.index_bytes, 2 * LoadOf(chunks, one_bucket).index_bytes);
+  while (window != one_bucket) {
+    const MergeLimits load = LoadOf(chunks, window);
+    if (LengthOf(window) <= max_length_ns && load.file_bytes <= limits.file_bytes &&
+        load.series_bytes <= limits.series_bytes && load.index_bytes <= limits.index_bytes) {
+      break;
+    }
+    const Timestamp middle = Saturate(window.first + (LengthOf(window) - 1) / 2);
+    window.last = std::max(FloorTo(middle, width), one_bucket.last);
+  }
+  return window;
 }
 
 }  // namespace
@@ -51,7 +70,7 @@ void Ager::Begin(std::optional<uint64_t> forced_through) {
   const std::vector<Policy>& policies = reading_.retention->policies;
   const bool held = !forced_through && reading_.held_until > reading_.now;
   settled_write_ = forced_through.value_or(0);
-  const TimeRanges untouched = grace_.UntouchedSince(settled_write_);
+
   for (size_t policy = 0; !held && policy < policies.size(); ++policy) {
     Timestamp zone_start = kMinTimestamp;
     for (const Stage& stage : StagesOf(policies[policy])) {
@@ -59,7 +78,7 @@ void Ager::Begin(std::optional<uint64_t> forced_through) {
       if (due < zone_start || due == kMinTimestamp) continue;
       const auto listed = listed_through_.try_emplace({policy, stage.tier_ns}, kMinTimestamp).first;
       if (std::exchange(listed->second, due) != due) {
-        AddTasks(policy, stage, {zone_start, due}, untouched);
+        AddTasks(policy, stage, {zone_start, due});
       }
       zone_start = due + 1;
     }
@@ -76,8 +95,10 @@ Result<bool> Ager::Step(const Canceled& canceled) {
   Cache cache(limits_.index_bytes / 4);
   Result<bool> changed =
       task.stage.expires() ? Expire(task, cache) : Downsample(task, cache, canceled);
-  if (!changed.ok()) listed_through_.erase({task.policy, task.stage.tier_ns});
-  if (!changed.ok() || task.range.empty()) tasks_.pop_front();
+  // Damage does not pass, so the task goes on beyond it.
+  const bool give_up = !changed.ok() && changed.status().code() != StatusCode::kCorruption;
+  if (give_up) listed_through_.erase({task.policy, task.stage.tier_ns});
+  if (give_up || task.range.empty()) tasks_.pop_front();
   CountTasks();
   return changed;
 }
@@ -87,8 +108,8 @@ void Ager::ReportBacklog(Statistics& statistics) const {
     statistics.jobs[job].backlog = backlog_[job];
 }
 
-void Ager::AddTasks(size_t policy, const Stage& stage, TimeRange zone,
-                    const TimeRanges& untouched) {
+void Ager::AddTasks(size_t policy, const Stage& stage, TimeRange zone) {
+  const TimeRanges untouched = grace_.UntouchedSince(settled_write_, policy);
   const std::vector<Tier>& tiers = reading_.retention->policies[policy].tiers;
   const int64_t width = !stage.expires() ? stage.tier_ns
                         : tiers.empty()  ? 1
@@ -117,7 +138,8 @@ Result<bool> Ager::Expire(Task& task, Cache& cache) {
   VARVE_TRY(sealer_.SealIfAny(scope.selectors, scope.range));
   VARVE_ASSIGN(const Chunks inputs, ChunksWithAny(*inventory_.chunks(), scope, cache));
   if (inputs.empty()) return false;
-  VARVE_TRY(publisher_.Publish(BuryIfUnchanged(scope, inputs)));
+  VARVE_TRY(publisher_.Publish(BuryIfUnchanged(task.policy, scope, inputs)));
+  inventory_.NoteErasure();
   return true;
 }
 
@@ -138,9 +160,10 @@ Result<bool> Ager::Downsample(Task& task, Cache& cache, const Canceled& canceled
   for (const LiveChunk& input : inputs) {
     VARVE_ASSIGN(order.sources.emplace_back(), input.With(Complement(scope)).Open(cache));
   }
-  const Status published = publisher_.Publish(order, threads_, BuryIfUnchanged(scope, inputs));
+  const Status published =
+      publisher_.Publish(order, threads_, BuryIfUnchanged(task.policy, scope, inputs));
   if (published.code() == StatusCode::kLimit) {
-    task.range = whole;
+    task.range = {std::max(whole.first, window.first), whole.last};
     task.max_length_ns = std::min(LengthOf(window), task.max_length_ns) / 2;
     return false;
   }
@@ -164,11 +187,7 @@ Result<TimeRange> Ager::NextWindow(Task& task, Cache& cache) {
   }
   if (window.empty()) return window;
 
-  for (window = WidenToBuckets(window, width); LengthOf(window) > width;) {
-    if (LengthOf(window) <= task.max_length_ns && FitsOneStep(*chunks, window, limits_)) break;
-    const Timestamp middle = Saturate(window.first + LengthOf(window) / 2);
-    window.last = std::max(FloorTo(middle, width), CeilTo(window.first, width));
-  }
+  window = FirstStepOf(WidenToBuckets(window, width), width, task.max_length_ns, *chunks, limits_);
   task.range = {window.last + 1, rest.last};
   VARVE_ASSIGN(window, ExtentOf(finer, Scope(task, window), cache));
 
@@ -183,13 +202,13 @@ Tombstone Ager::Scope(const Task& task, TimeRange range) const {
   return ScopeOf(reading_.retention->policies, task.policy, range);
 }
 
-Publisher::Edit Ager::BuryIfUnchanged(const Tombstone& scope, const Chunks& inputs) {
-  return [&, this](Chunks& live, std::optional<LiveChunk>&) -> Status {
+Publisher::Edit Ager::BuryIfUnchanged(size_t policy, const Tombstone& scope, const Chunks& inputs) {
+  return [&, this, policy](Chunks& live, std::optional<LiveChunk>&) -> Status {
     const auto is_live = [&](const LiveChunk& input) {
       return std::ranges::count(live, input) > 0;
     };
     if (!std::ranges::all_of(inputs, is_live) ||
-        !grace_.UntouchedSince(settled_write_).Contains(scope.range) ||
+        !grace_.UntouchedSince(settled_write_, policy).Contains(scope.range) ||
         grace_.Read().policy_changes != reading_.policy_changes) {
       return {StatusCode::kCanceled, "a write, a delete or a new policy came first"};
     }

@@ -45,7 +45,7 @@ class Ager {
     WideTime max_length_ns = WideTime{1} << 64;
   };
 
-  void AddTasks(size_t policy, const Stage& stage, TimeRange zone, const TimeRanges& untouched);
+  void AddTasks(size_t policy, const Stage& stage, TimeRange zone);
   void CountTasks();
   Result<bool> Expire(Task& task, Cache& cache);
   Result<bool> Downsample(Task& task, Cache& cache, const Canceled& canceled);
@@ -53,7 +53,7 @@ class Ager {
   Result<TimeRange> NextWindow(Task& task, Cache& cache);
   Tombstone Scope(const Task& task, TimeRange range) const;
   // Lays `scope` on `inputs`, unless they, its times or the policies changed meanwhile.
-  Publisher::Edit BuryIfUnchanged(const Tombstone& scope, const Chunks& inputs);
+  Publisher::Edit BuryIfUnchanged(size_t policy, const Tombstone& scope, const Chunks& inputs);
 
   Inventory& inventory_;
   Publisher& publisher_;

@@ -1,5 +1,7 @@
 #include "engine/retention/grace.h"
 
+#include <fmt/format.h>
+
 #include "engine/base/logging.h"
 
 namespace varve::engine {
@@ -13,8 +15,8 @@ constexpr int64_t kDayNs = 24 * kHourNs;
 constexpr int64_t kLeapNs = kHourNs / 6;
 constexpr int64_t kLeapWhileDownNs = kDayNs + kHourNs;
 
-// Written times are remembered in cells of 4.6 minutes, for up to a year's worth of them.
-constexpr int kCellBits = 38;
+constexpr int kCellBits = WriteAges::kCellBits;
+// A year's worth, for each policy.
 constexpr size_t kMaxCells = 120'000;
 
 TimeRange TimesOf(int64_t cell) {
@@ -58,19 +60,29 @@ void Grace::SetRetention(Retention retention) {
   retention_ = std::make_shared<const Retention>(std::move(retention));
 }
 
-void Grace::NoteWrite(std::span<const Timestamp> times) {
+void Grace::NoteWrite(const WriteAges& ages) {
+  // With no policy there are none. The hour after one is added covers what was written before.
+  if (ages.cells.empty()) return;
   const std::lock_guard lock(mutex_);
-  // The hour after a policy is added covers what was written before.
-  if (retention_->policies.empty()) return;
   const Touch touch{clock_.Uptime(), ++last_write_};
-  for (size_t i = 0; i < times.size(); ++i) {
-    if (i > 0 && times[i] >> kCellBits == times[i - 1] >> kCellBits) continue;
-    touched_cells_[times[i] >> kCellBits] = touch;
-    if (touched_cells_.size() <= kMaxCells) continue;
-    touched_cells_.clear();
-    touched_everywhere_ = touch;
-    return;
+  for (const auto& [policy, cell] : ages.cells) {
+    Touches& touches = touches_[policy];
+    touches.cells[cell] = touch;
+    if (touches.cells.size() > kMaxCells) touches = {.everywhere = touch};
   }
+
+  overdue_samples_ += ages.overdue;
+  if (ages.overdue == 0 || touch.uptime < next_warning_uptime_) return;
+  next_warning_uptime_ = touch.uptime + 60 * kNanosPerSecond;
+  Log(Severity::kWarning,
+      "{} samples, such as of {:?}, are older than all that their policy keeps: "
+      "they were stored, and will expire in about an hour",
+      ages.overdue, ages.overdue_example);
+}
+
+uint64_t Grace::overdue_samples() const {
+  const std::lock_guard lock(mutex_);
+  return overdue_samples_;
 }
 
 uint64_t Grace::last_write() const {
@@ -78,12 +90,15 @@ uint64_t Grace::last_write() const {
   return last_write_;
 }
 
-TimeRanges Grace::UntouchedSince(uint64_t write) const {
+TimeRanges Grace::UntouchedSince(uint64_t write, size_t policy) const {
   const std::lock_guard lock(mutex_);
-  if (touched_everywhere_ && touched_everywhere_->write > write) return {};
   std::vector<TimeRange> touched;
-  for (const auto& [cell, touch] : touched_cells_) {
-    if (touch.write > write) touched.push_back(TimesOf(cell));
+  for (const auto& [owner, touches] : touches_) {
+    if (owner != policy && owner != WriteAges::kAnyPolicy) continue;
+    if (touches.everywhere && touches.everywhere->write > write) return {};
+    for (const auto& [cell, touch] : touches.cells) {
+      if (touch.write > write) touched.push_back(TimesOf(cell));
+    }
   }
   return TimeRanges::AllBut(std::move(touched));
 }
@@ -92,15 +107,17 @@ std::optional<Timestamp> Grace::ForgetOldWrites() {
   const std::lock_guard lock(mutex_);
   const int64_t an_hour_ago = clock_.Uptime() - kHourNs;
   std::optional<Timestamp> earliest;
-  if (touched_everywhere_ && touched_everywhere_->uptime <= an_hour_ago) {
-    touched_everywhere_.reset();
-    earliest = kMinTimestamp;
+  for (auto& [policy, touches] : touches_) {
+    if (touches.everywhere && touches.everywhere->uptime <= an_hour_ago) {
+      touches.everywhere.reset();
+      earliest = kMinTimestamp;
+    }
+    std::erase_if(touches.cells, [&](const auto& cell) {
+      if (cell.second.uptime > an_hour_ago) return false;
+      earliest = std::min(earliest.value_or(kMaxTimestamp), TimesOf(cell.first).first);
+      return true;
+    });
   }
-  std::erase_if(touched_cells_, [&](const auto& cell) {
-    if (cell.second.uptime > an_hour_ago) return false;
-    if (!earliest) earliest = TimesOf(cell.first).first;
-    return true;
-  });
   return earliest;
 }
 

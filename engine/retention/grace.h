@@ -8,7 +8,7 @@
 #include <span>
 
 #include "engine/base/time_ranges.h"
-#include "engine/model/policy.h"
+#include "engine/retention/write_ages.h"
 
 namespace varve::engine {
 
@@ -20,7 +20,8 @@ struct ClockMark {
 
 // Holds the policies, and knows what they may not touch yet, so that a mistake can be put right:
 // anything for an hour after a start or a change of policy, anything for a day after the wall clock
-// leaps ahead, and the times that were written in the last hour. Thread-safe.
+// leaps ahead, and the times at which any series of a policy was written in the last hour.
+// Thread-safe.
 class Grace {
  public:
   struct Reading {
@@ -36,11 +37,15 @@ class Grace {
   std::shared_ptr<const Retention> retention() const;
   void SetRetention(Retention retention);
 
-  // Writes are numbered from 1 as they are noted.
-  void NoteWrite(std::span<const Timestamp> times);
+  WriteAges AgesOf(const TableView& table, const Entries& entries) const {
+    return WriteAges::Of(retention()->policies, clock_.Now(), table, entries);
+  }
+  // Numbers writes from 1. Warns, once a minute, of samples that will expire as soon as they may.
+  void NoteWrite(const WriteAges& ages);
   uint64_t last_write() const;
-  // The times that no write after the one numbered `write` is known to have come near.
-  TimeRanges UntouchedSince(uint64_t write) const;
+  uint64_t overdue_samples() const;
+  // The times that no write after the one numbered `write` came near, for the series of a policy.
+  TimeRanges UntouchedSince(uint64_t write, size_t policy) const;
   // Forgets the writes of over an hour ago, and returns the earliest time that this sets free.
   std::optional<Timestamp> ForgetOldWrites();
 
@@ -52,6 +57,11 @@ class Grace {
   struct Touch {
     int64_t uptime;
     uint64_t write;
+  };
+
+  struct Touches {
+    std::map<int64_t, Touch> cells;
+    std::optional<Touch> everywhere;  // Takes over when the cells are too many.
   };
 
   void WatchClock();
@@ -68,8 +78,9 @@ class Grace {
   int64_t next_mark_uptime_;
 
   uint64_t last_write_ = 0;
-  std::map<int64_t, Touch> touched_cells_;
-  std::optional<Touch> touched_everywhere_;  // Takes over when the cells are too many.
+  std::map<size_t, Touches> touches_;  // By policy.
+  uint64_t overdue_samples_ = 0;
+  int64_t next_warning_uptime_ = INT64_MIN;
 };
 
 }  // namespace varve::engine

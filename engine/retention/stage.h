@@ -20,7 +20,7 @@ struct Stage {
   int64_t age_ns;
   int64_t tier_ns;
   // A twentieth of the age, in whole buckets. So data stays less than a tenth longer than it must,
-  // and a chunk is rewritten some twenty times at most as it passes.
+  // and leaves in batches.
   int64_t quantum_ns;
 };
 

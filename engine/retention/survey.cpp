@@ -8,7 +8,10 @@
 namespace varve::engine {
 namespace {
 
-Result<TimeRange> ExtentInChunk(const LiveChunk& chunk, const Tombstone& scope, Cache& cache) {
+enum class Search : uint8_t { kAllSeries, kUntilOne };
+
+Result<TimeRange> ExtentInChunk(const LiveChunk& chunk, const Tombstone& scope, Search search,
+                                Cache& cache) {
   TimeRange extent = TimeRange::Empty();
   if (!chunk->summary().time_range.Overlaps(scope.range)) return extent;
   VARVE_ASSIGN(const auto source, chunk.Open(cache));
@@ -22,12 +25,16 @@ Result<TimeRange> ExtentInChunk(const LiveChunk& chunk, const Tombstone& scope, 
       if (std::ranges::any_of(scope.exceptions, names_it)) continue;
       VARVE_ASSIGN(const TimeRange found, extents.ExtentIn(hits.parts[i], scope.range));
       extent.Include(found);
+      if (search == Search::kUntilOne && !found.empty())
+        return {StatusCode::kCanceled, "found one"};
     }
     hits.Clear();
     return {};
   };
   for (const Selector& selector : scope.selectors) {
-    VARVE_TRY(Scan(*source, selector, std::nullopt, hits, take_hits));
+    const Status scanned = Scan(*source, selector, std::nullopt, hits, take_hits);
+    if (scanned.code() == StatusCode::kCanceled) break;
+    VARVE_TRY(scanned);
   }
   return extent;
 }
@@ -37,7 +44,7 @@ Result<TimeRange> ExtentInChunk(const LiveChunk& chunk, const Tombstone& scope, 
 Result<TimeRange> ExtentOf(const Chunks& chunks, const Tombstone& scope, Cache& cache) {
   TimeRange extent = TimeRange::Empty();
   for (const LiveChunk& chunk : chunks) {
-    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, cache));
+    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, Search::kAllSeries, cache));
     extent.Include(found);
   }
   return extent;
@@ -46,8 +53,9 @@ Result<TimeRange> ExtentOf(const Chunks& chunks, const Tombstone& scope, Cache& 
 Result<Chunks> ChunksWithAny(const Chunks& chunks, const Tombstone& scope, Cache& cache) {
   Chunks with_any;
   for (const LiveChunk& chunk : chunks) {
-    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, cache));
-    if (!found.empty()) with_any.push_back(chunk);
+    const Result<TimeRange> found = ExtentInChunk(chunk, scope, Search::kUntilOne, cache);
+    if (found.status().code() != StatusCode::kCorruption) VARVE_TRY(found.status());
+    if (!found.ok() || !found->empty()) with_any.push_back(chunk);
   }
   return with_any;
 }
@@ -59,7 +67,7 @@ Result<int64_t> BucketUnitAround(const Chunks& chunks, Tombstone scope, Cache& c
     const int64_t own = chunk->summary().bucket_unit_ns;
     if (own == 0 || CommonMultiple(unit, own) == unit) continue;
     scope.range = WidenToBuckets(range, own);
-    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, cache));
+    VARVE_ASSIGN(const TimeRange found, ExtentInChunk(chunk, scope, Search::kUntilOne, cache));
     if (!found.empty()) unit = CommonMultiple(unit, own);
   }
   return unit;

@@ -1,5 +1,7 @@
 #include "engine/store/deletion.h"
 
+#include <algorithm>
+
 #include "engine/base/error.h"
 #include "engine/read/selection.h"
 #include "engine/retention/survey.h"
@@ -95,22 +97,54 @@ Result<std::optional<BucketCut>> FindCut(const Chunks& chunks, const Tombstone& 
   return cut.width_ns == 0 ? std::nullopt : std::optional(cut);
 }
 
+class Deletion {
+ public:
+  Deletion(const Tombstone& tombstone, Cache& cache) : tombstone_(tombstone), cache_(cache) {}
+
+  // Looks into the chunks that it has not seen as they are now. Fails with kCanceled on a cut.
+  Status Survey(const Chunks& live) {
+    Chunks unseen;
+    std::ranges::copy_if(live, std::back_inserter(unseen), [this](const LiveChunk& chunk) {
+      return std::ranges::count(seen_, chunk) == 0;
+    });
+    seen_ = live;
+    VARVE_ASSIGN(cut_, FindCut(unseen, tombstone_, cache_));
+    if (cut_) return {StatusCode::kCanceled, "the range cuts a bucket"};
+    VARVE_ASSIGN(const Chunks found, ChunksWithAny(unseen, tombstone_, cache_));
+    targets_.insert(targets_.end(), found.begin(), found.end());
+    return {};
+  }
+
+  const std::optional<BucketCut>& cut() const { return cut_; }
+  const Chunks& targets() const { return targets_; }
+
+ private:
+  const Tombstone& tombstone_;
+  Cache& cache_;
+  Chunks seen_;
+  Chunks targets_;
+  std::optional<BucketCut> cut_;
+};
+
 }  // namespace
 
-Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Sealer& sealer,
-                                             Publisher& publisher, Cache& cache) {
+Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Inventory& inventory,
+                                             Sealer& sealer, Publisher& publisher, Cache& cache) {
   if (tombstone.range.empty()) return std::nullopt;
-  std::optional<BucketCut> cut;
-  const auto bury = [&](Chunks& live, std::optional<LiveChunk>&) -> Status {
-    VARVE_ASSIGN(cut, FindCut(live, tombstone, cache));
-    if (cut) return {StatusCode::kCanceled, "the range cuts a bucket"};
-    VARVE_ASSIGN(const Chunks targets, ChunksWithAny(live, tombstone, cache));
-    Bury(tombstone, targets, live);
-    return {};
+  Deletion deletion(tombstone, cache);
+  const auto run = [&]() -> Status {
+    VARVE_TRY(sealer.SealIfAny(tombstone.selectors, tombstone.range));
+    // Seals wait for the edit, so that is left only what changes meanwhile.
+    VARVE_TRY(deletion.Survey(*inventory.chunks()));
+    return publisher.Publish([&](Chunks& live, std::optional<LiveChunk>&) -> Status {
+      VARVE_TRY(deletion.Survey(live));
+      Bury(tombstone, deletion.targets(), live);
+      return {};
+    });
   };
-  Status status = sealer.SealIfAny(tombstone.selectors, tombstone.range);
-  if (status.ok()) status = publisher.Publish(bury);
-  if (status.ok() || cut) return cut;
+  Status status = run();
+  if (status.ok()) inventory.NoteErasure();
+  if (status.ok() || deletion.cut()) return deletion.cut();
   if (status.code() == StatusCode::kCorruption) return status;
   return Error(StatusCode::kUnavailable, "the delete was not stored: {}", status.message());
 }

@@ -9,7 +9,7 @@ namespace varve::engine {
 
 // Database::Delete. Whatever a head has of the range is sealed first, so tombstones lie on chunks
 // only, and no later write can be under one.
-Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Sealer& sealer,
-                                             Publisher& publisher, Cache& cache);
+Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Inventory& inventory,
+                                             Sealer& sealer, Publisher& publisher, Cache& cache);
 
 }  // namespace varve::engine

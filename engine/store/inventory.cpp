@@ -98,10 +98,7 @@ void Inventory::SetChunks(Chunks chunks, uint64_t sealed_through) {
   old_snapshot.swap(snapshot_);
   chunks_.swap(swapped);
   chunk_bytes_ = 0;
-  for (const LiveChunk& chunk : *chunks_) {
-    chunk_bytes_ += chunk->record().file_bytes;
-    erasures_ += chunk.tombstones().size();
-  }
+  for (const LiveChunk& chunk : *chunks_) chunk_bytes_ += chunk->record().file_bytes;
   while (!closed_heads_.empty() && closed_heads_.front().segment <= sealed_through) {
     closed_heads_.pop_front();
     seal_failure_ = {};

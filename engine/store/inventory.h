@@ -25,8 +25,9 @@ class Inventory {
   Stock TakeStock();
   // Of the chunks and the log.
   uint64_t disk_bytes() const;
-  // Rises whenever the chunks change while tombstones lie on them.
+  // Counts deletes and expiries, after which a series may be gone.
   uint64_t erasures() const { return erasures_; }
+  void NoteErasure() { ++erasures_; }
   void Report(Statistics& statistics) const;
 
   // For the one thread that is committing writes.

@@ -5,6 +5,9 @@
 namespace varve::engine {
 namespace {
 
+// A merge reads each page about once, so it keeps out of the queries' cache.
+constexpr size_t kCacheBytesPerInput = 512 << 10;
+
 // Takes the inputs of a merge out of `live`, and returns the tombstones laid on them since it
 // began.
 Tombstones TakeOut(const Chunks& inputs, Chunks& live) {
@@ -23,34 +26,36 @@ Tombstones TakeOut(const Chunks& inputs, Chunks& live) {
 }  // namespace
 
 Result<bool> Merger::MergeOnce(Urge urge, uint64_t last_segment, const Canceled& canceled) {
-  const Chunks inputs = ChooseInputs(urge, last_segment);
-  return inputs.empty() ? false : Merge(inputs, canceled);
+  const Chunks inputs = ChooseInputs(urge, last_segment, failed_);
+  return inputs.empty() ? false : Attempt(inputs, canceled);
 }
 
 Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
   const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
   const auto due = std::ranges::find_if(*chunks, [&](const LiveChunk& chunk) {
     return !chunk.tombstones().empty() && !chunk->file().damaged() &&
-           chunk->summary().time_range.last <= through;
+           !failed_.contains(chunk->record().number) && chunk->summary().time_range.last <= through;
   });
-  return due == chunks->end() ? false : Merge({*due}, canceled);
+  return due == chunks->end() ? false : Attempt({*due}, canceled);
 }
 
 void Merger::ReportBacklog(Statistics& statistics) const {
-  statistics.jobs[kMergeJob].backlog = ChooseInputs(Urge::kQuiet, UINT64_MAX).size();
+  statistics.jobs[kMergeJob].backlog = ChooseInputs(Urge::kQuiet, UINT64_MAX, {}).size();
   statistics.jobs[kPurgeJob].backlog = std::ranges::count_if(
       *inventory_.chunks(), [](const LiveChunk& chunk) { return !chunk.tombstones().empty(); });
 }
 
 // Each tier is planned apart, so that a file's data leaves its level at about one time.
-Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment) const {
+Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over) const {
   const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
   for (auto first = chunks->begin(), end = first; first != chunks->end(); first = end) {
     std::vector<MergeCandidate> candidates;
     for (; end != chunks->end() && (*end)->summary().tier_ns == (*first)->summary().tier_ns;
          ++end) {
       if ((*end)->summary().segments.first > last_segment) continue;
-      candidates.push_back({&(*end)->record(), (*end)->file().damaged()});
+      const ChunkRecord& record = (*end)->record();
+      candidates.push_back(
+          {&record, (*end)->file().damaged() || passed_over.contains(record.number)});
     }
     const std::span<const MergeCandidate> chosen = PlanMerge(candidates, urge, limits_);
     if (chosen.empty()) continue;
@@ -60,7 +65,19 @@ Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment) const {
   return {};
 }
 
-Result<bool> Merger::Merge(const Chunks& inputs, const Canceled& canceled) {
+Result<bool> Merger::Attempt(const Chunks& inputs, const Canceled& canceled) {
+  Status merged = Merge(inputs, canceled);
+  if (merged.ok()) return true;
+  // A chunk that was found damaged is passed over anyway. Otherwise, one is enough to change the
+  // run.
+  if (std::ranges::none_of(inputs,
+                           [](const LiveChunk& input) { return input->file().damaged(); })) {
+    failed_.insert(inputs.front()->record().number);
+  }
+  return merged;
+}
+
+Status Merger::Merge(const Chunks& inputs, const Canceled& canceled) {
   Cache cache(inputs.size() * kCacheBytesPerInput);
   const ChunkSummary& first = inputs.front()->summary();
   RewriteOrder order{.effort = compression::Effort::kBest,
@@ -73,8 +90,7 @@ Result<bool> Merger::Merge(const Chunks& inputs, const Canceled& canceled) {
     if (fresh) fresh = fresh->With(later);
     return Status();
   };
-  VARVE_TRY(publisher_.Publish(order, threads_, replace));
-  return true;
+  return publisher_.Publish(order, threads_, replace);
 }
 
 }  // namespace varve::engine

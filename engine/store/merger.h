@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 
 #include "engine/merge/planner.h"
 #include "engine/store/job_board.h"
@@ -19,20 +20,24 @@ class Merger {
   Result<bool> MergeOnce(Urge urge, uint64_t last_segment, const Canceled& canceled);
   Result<bool> PurgeOnce(Timestamp through, const Canceled& canceled);
 
+  // Until this is called, the inputs of a failed step are passed over, so they hold up no others.
+  void ForgetFailures() { failed_.clear(); }
+
   // Thread-safe.
   void ReportBacklog(Statistics& statistics) const;
 
  private:
-  Chunks ChooseInputs(Urge urge, uint64_t last_segment) const;
-  Result<bool> Merge(const Chunks& inputs, const Canceled& canceled);
+  using Numbers = std::set<uint64_t>;
+
+  Chunks ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over) const;
+  Result<bool> Attempt(const Chunks& inputs, const Canceled& canceled);
+  Status Merge(const Chunks& inputs, const Canceled& canceled);
 
   Inventory& inventory_;
   Publisher& publisher_;
   ThreadPool& threads_;
   const MergeLimits limits_;
+  Numbers failed_;
 };
-
-// A rewrite reads each page about once, so it keeps out of the queries' cache.
-inline constexpr size_t kCacheBytesPerInput = 512 << 10;
 
 }  // namespace varve::engine

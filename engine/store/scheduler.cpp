@@ -1,7 +1,5 @@
 #include "engine/store/scheduler.h"
 
-#include <chrono>
-
 namespace varve::engine {
 namespace {
 
@@ -34,8 +32,8 @@ Scheduler::Scheduler(Inventory& inventory, Publisher& publisher, Committer& comm
 
 Status Scheduler::Compact() {
   const uint64_t last_write = grace_.last_write();
-  ++takeovers_;
-  // Expiry and purges may free the space that a failed seal lacks, so they go ahead.
+  ++takeovers_;  // Already, so that the seals start no merge that would be done over.
+                 // Expiry and purges may free the space that a failed seal lacks, so they go ahead.
   const Result<uint64_t> sealed = sealer_.SealAll();
   const Status worked = TakeOver({Urge::kFull, sealed.ok() ? *sealed : UINT64_MAX, last_write});
   --takeovers_;
@@ -60,29 +58,35 @@ Status Scheduler::TakeOver(const Shift& shift) {
 Status Scheduler::Work(const Shift& shift) {
   const std::lock_guard turn(turn_);
   Status failure = grace_.WantsMark() ? publisher_.Publish(Publisher::KeepAll) : Status();
-  std::array<bool, kJobNames.size()> failed{};
+  // Returns whether there was a step to take. One that failed is not offered again.
   const auto run = [&](JobKind kind, const std::function<Result<bool>()>& step) {
     const Result<bool> worked = board_.Run(kind, step);
-    failed[kind] |= IsFailure(worked.status());
-    if (failed[kind] && failure.ok()) failure = worked.status();
-    return worked.ok() && *worked;
+    if (IsFailure(worked.status()) && failure.ok()) failure = worked.status();
+    return !worked.ok() || *worked;
   };
 
+  merger_.ForgetFailures();
   ager_.Begin(shift.forced_through);
   for (bool worked = true; worked && !shift.canceled();) {
     // Until a backlog has been aged, merge and purge only what its next steps will not change.
     const std::optional<JobKind> aging = ager_.NextJob();
     if (aging) run(*aging, [&] { return ager_.Step(shift.canceled); });
-    const Urge urge = aging ? Urge::kBusy : shift.urge;
-    const bool merged = !failed[kMergeJob] && run(kMergeJob, [&] {
-      return merger_.MergeOnce(urge, shift.last_segment, shift.canceled);
-    });
-    const bool purged = !failed[kPurgeJob] && run(kPurgeJob, [&] {
+    const Urge urge = aging ? Urge::kBusy : shift.urge.value_or(PresentUrge());
+    const bool merged =
+        run(kMergeJob, [&] { return merger_.MergeOnce(urge, shift.last_segment, shift.canceled); });
+    const bool purged = run(kPurgeJob, [&] {
       return merger_.PurgeOnce(aging ? ager_.passed() : kMaxTimestamp, shift.canceled);
     });
     worked = aging || merged || purged;
+    // Steady writing can keep a shift going for days, in which more becomes due.
+    if (worked && !aging && !shift.urge && failure.ok()) ager_.Begin(std::nullopt);
   }
   return failure;
+}
+
+Urge Scheduler::PresentUrge() {
+  const std::lock_guard lock(mutex_);
+  return std::chrono::steady_clock::now() < last_seal_ + kQuietAfter ? Urge::kBusy : Urge::kQuiet;
 }
 
 void Scheduler::SealInBackground(const std::stop_token& stop) {
@@ -93,7 +97,8 @@ void Scheduler::SealInBackground(const std::stop_token& stop) {
       continue;
     }
     const std::lock_guard lock(mutex_);
-    sealed_lately_ = true;
+    seal_unseen_ = true;
+    last_seal_ = std::chrono::steady_clock::now();
     sealed_.notify_one();
   }
 }
@@ -103,11 +108,11 @@ void Scheduler::WorkInBackground(const std::stop_token& stop) {
   const Canceled canceled = [&] { return stop.stop_requested() || takeovers_ > 0; };
   while (true) {
     std::unique_lock lock(mutex_);
-    const bool busy = sealed_.wait_for(lock, stop, kQuietAfter, [this] { return sealed_lately_; });
-    sealed_lately_ = false;
+    sealed_.wait_for(lock, stop, kQuietAfter,
+                     [this] { return std::exchange(seal_unseen_, false); });
     lock.unlock();
     if (stop.stop_requested()) return;
-    if (!Work({.urge = busy ? Urge::kBusy : Urge::kQuiet, .canceled = canceled}).ok()) {
+    if (!Work({.canceled = canceled}).ok()) {
       Sleep(stop, kWorkRetryAfter);
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
@@ -30,7 +31,7 @@ class Scheduler {
 
  private:
   struct Shift {
-    Urge urge;
+    std::optional<Urge> urge;  // Unset to follow how fast heads are being sealed.
     uint64_t last_segment = UINT64_MAX;
     // Set to age data however lately it was written, up to this write.
     std::optional<uint64_t> forced_through;
@@ -40,6 +41,8 @@ class Scheduler {
   Status TakeOver(const Shift& shift);
   // Does all that is due, and returns the first failure. A job that fails holds up no other.
   Status Work(const Shift& shift);
+
+  Urge PresentUrge();
 
   void SealInBackground(const std::stop_token& stop);
   void WorkInBackground(const std::stop_token& stop);
@@ -58,7 +61,8 @@ class Scheduler {
 
   std::mutex mutex_;
   std::condition_variable_any sealed_;
-  bool sealed_lately_ = false;
+  bool seal_unseen_ = false;
+  std::chrono::steady_clock::time_point last_seal_;
 
   std::jthread sealing_thread_;
   std::jthread working_thread_;

@@ -91,8 +91,13 @@ Status ClashCourt::Hearing::Hear(size_t entry, const Shape& shape, std::span<con
     VARVE_ASSIGN(const std::optional<Owner> owner, FindOwner(series, claimant));
     if (!owner) unowned.emplace_back(series, claimant);
     if (!owner || owner == claimant) continue;
-    const StoredMetric owning = court_.catalog_.View()->metrics[owner->metric];
-    if (owning.spelled && metric.spelled) {
+    const std::shared_ptr<const TableView> table = court_.catalog_.View();
+    Owner spelling = *owner;
+    if (metric.spelled && !table->metrics[owner->metric].spelled) {
+      spelling = court_.joiners_.try_emplace(series, claimant).first->second;
+    }
+    const StoredMetric& owning = table->metrics[spelling.metric];
+    if (owning.spelled && metric.spelled && spelling != claimant) {
       batch_.Refuse(batch_.points[entry], ClashMessage(owning, metric));
       return {};
     }
@@ -139,7 +144,10 @@ ClashCourt::Owner ClashCourt::Hearing::Intern(const StoredMetric& metric, uint32
 }
 
 Status ClashCourt::Settle(const Snapshot& stored, uint64_t erasures, ResolvedBatch& batch) {
-  if (std::exchange(erasures_, erasures) != erasures) stored_owners_.clear();
+  if (std::exchange(erasures_, erasures) != erasures) {
+    stored_owners_.clear();
+    joiners_.clear();
+  }
   return Hearing(*this, stored, batch).Run();
 }
 

@@ -19,8 +19,7 @@ class ClashCourt {
   ClashCourt(Catalog& catalog, const Spellings& spellings)
       : catalog_(catalog), spellings_(spellings) {}
 
-  // `stored` holds every write that comes before this one. `erasures` rises with each tombstone,
-  // after which a series may be gone and its name free.
+  // `stored` holds every write that comes before this one. `erasures` is the Inventory's.
   Status Settle(const Snapshot& stored, uint64_t erasures, ResolvedBatch& batch);
 
  private:
@@ -38,6 +37,7 @@ class ClashCourt {
   Catalog& catalog_;
   const Spellings& spellings_;
   Owners stored_owners_;
+  Owners joiners_;         // The first spelling to have joined each series whose owner has none.
   uint64_t erasures_ = 0;  // As it stood when those were found.
 };
 

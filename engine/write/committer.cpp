@@ -23,12 +23,6 @@ Status Unavailable(const Status& cause) {
 
 }  // namespace
 
-void PendingWrite::Prepare(std::shared_ptr<Catalog> current) {
-  catalog = std::move(current);
-  resolved = catalog->Resolve(batch, keys);
-  Pack();
-}
-
 void PendingWrite::Pack() {
   packed.clear();
   const bool refused = resolved.points_refused > 0 && on_refusal == OnRefusal::kStoreNothing;
@@ -57,6 +51,13 @@ std::shared_ptr<Catalog> Committer::catalog() const {
   return catalog_;
 }
 
+void Committer::Prepare(PendingWrite& write) const {
+  write.catalog = catalog();
+  write.resolved = write.catalog->Resolve(write.batch, write.keys);
+  write.ages = grace_.AgesOf(*write.catalog->View(), write.resolved.entries);
+  write.Pack();
+}
+
 void Committer::Commit(std::span<PendingWrite* const> writes) noexcept {
   const std::lock_guard lock(mutex_);
   const Status room = MakeRoom();
@@ -72,6 +73,7 @@ uint64_t Committer::CloseHead() {
 
 void Committer::Report(Statistics& statistics) const {
   statistics.samples_written = samples_written_;
+  statistics.samples_written_expired = grace_.overdue_samples();
   statistics.log_bytes_written = log_bytes_written_;
   statistics.log_sync = sync_latency_.Read();
 
@@ -79,7 +81,6 @@ void Committer::Report(Statistics& statistics) const {
 }
 
 Status Committer::MakeRoom() {
-  VARVE_TRY(CheckQuota());
   const size_t rows = catalog_->View()->row_count();
   const size_t full_bytes =
       std::min(limits_.head_bytes + rows * kHeadBytesPerRow, limits_.max_head_bytes);
@@ -89,6 +90,7 @@ Status Committer::MakeRoom() {
   const bool renew = mostly_idle || catalog_->memory_bytes() > limits_.catalog_bytes;
   if (full || renew) EndSegment();
   if (renew) RenewCatalog();
+  VARVE_TRY(CheckQuota());
   // Writing goes on during a seal, into half as much again.
   return inventory_.WaitForRoom(full_bytes + full_bytes / 2);
 }
@@ -125,7 +127,7 @@ void Committer::RenewCatalog() {
 }
 
 Status Committer::Stage(PendingWrite& write) {
-  if (write.catalog != catalog_) write.Prepare(catalog_);
+  if (write.catalog != catalog_) Prepare(write);
   std::shared_ptr<const TableView> table = catalog_->View();
   spellings_.Add(
       table->metrics.span().subspan(std::exchange(metrics_spelled_, table->metrics.size())));
@@ -167,7 +169,7 @@ void Committer::Flush() {
   for (const PendingWrite* write : writes) {
     entries.push_back(&write->resolved.entries);
     samples_written_ += entries.back()->words.size();
-    grace_.NoteWrite(entries.back()->times);
+    grace_.NoteWrite(write->ages);
   }
   log_bytes_written_ += segment_->synced_bytes() - inventory_.open_head().state().log_bytes;
   inventory_.Apply(catalog_->View(), entries, segment_->synced_bytes());

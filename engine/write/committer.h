@@ -21,8 +21,6 @@ namespace varve::engine {
 
 // One write on its way into the log.
 struct PendingWrite {
-  // Resolves and packs the batch. Each writer does this for itself, before it queues.
-  void Prepare(std::shared_ptr<Catalog> current);
   void Pack();
 
   const WriteBatch& batch;
@@ -31,6 +29,7 @@ struct PendingWrite {
 
   std::shared_ptr<Catalog> catalog;
   ResolvedBatch resolved;
+  WriteAges ages;
   Bytes packed;  // Empty if there is nothing to store.
   Status status;
 };
@@ -51,7 +50,8 @@ class Committer {
             Spellings spellings, Inventory& inventory, Grace& grace, HeadLimits limits);
   ~Committer();
 
-  std::shared_ptr<Catalog> catalog() const;
+  // Resolves and packs the batch. Each writer does this for itself, before it queues.
+  void Prepare(PendingWrite& write) const;
 
   // Commits the writes in order, with one sync if it can, and sets the status of each. Running out
   // of memory ends the process, since a write may be half applied. The log then has it whole.
@@ -62,6 +62,7 @@ class Committer {
   void Report(Statistics& statistics) const;
 
  private:
+  std::shared_ptr<Catalog> catalog() const;
   Status MakeRoom();
   Status CheckQuota();
   void EndSegment();

@@ -6,13 +6,9 @@ Result<WriteOutcome> WriteQueue::Write(const WriteBatch& batch, KeyDecoder& keys
                                        OnRefusal on_refusal) {
   if (batch.points.empty()) return WriteOutcome();
   PendingWrite write{batch, keys, on_refusal};
-  write.Prepare(committer_.catalog());
+  committer_.Prepare(write);
   CommitInTurn(write);
   VARVE_TRY(write.status);
-  if (!write.packed.empty()) {
-    overdue_.NoteWrite(grace_.retention()->policies, *write.catalog->View(),
-                       write.resolved.entries);
-  }
   return write.resolved.Outcome(batch, on_refusal);
 }
 

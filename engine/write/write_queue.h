@@ -4,7 +4,6 @@
 #include <mutex>
 #include <vector>
 
-#include "engine/retention/overdue_watch.h"
 #include "engine/write/committer.h"
 
 namespace varve::engine {
@@ -13,8 +12,7 @@ namespace varve::engine {
 // them then commits for all. Thread-safe.
 class WriteQueue {
  public:
-  WriteQueue(Committer& committer, const Grace& grace, OverdueWatch& overdue)
-      : committer_(committer), grace_(grace), overdue_(overdue) {}
+  explicit WriteQueue(Committer& committer) : committer_(committer) {}
 
   // As in Database.
   Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys, OnRefusal on_refusal);
@@ -29,8 +27,6 @@ class WriteQueue {
   void CommitInTurn(PendingWrite& write);
 
   Committer& committer_;
-  const Grace& grace_;
-  OverdueWatch& overdue_;
   std::mutex mutex_;
   std::vector<Waiter*> waiting_;
   bool committing_ = false;

@@ -28,13 +28,22 @@ Windows BucketWindows::PlaceRanges(const engine::NumericSamples& samples, Window
     const WideTime asked_end = grid.end(first_step + i);
     const Edge start = Examine(Saturate(asked_end - grid.length_ns), start_bucket);
     const Edge end = Examine(Saturate(asked_end), end_bucket);
-    const TimeRange edges = Round(start, end);
-    shifts_[i] = {edges.first - start.time, edges.last - end.time};
-    begins_[i] = asked_end - grid.length_ns < kMinTimestamp ? 0 : CountUpTo(edges.first);
-    ends_[i] = std::max(CountUpTo(edges.last), i == 0 ? 0 : ends_[i - 1]);
+    const auto [after, through] = Round(start, end);
+    shifts_[i] = {after - start.time, through - end.time};
+    begins_[i] = asked_end - grid.length_ns < kMinTimestamp ? 0 : CountUpTo(after);
+    ends_[i] = CountUpTo(through);
   }
-  // Where widths change, rounding could make a bound fall.
-  for (size_t i = steps - 1; i > 0; --i) begins_[i - 1] = std::min(begins_[i - 1], begins_[i]);
+  // Where widths change, rounding could make a bound fall. The neighbour then takes the same edge.
+  for (size_t i = 1; i < steps; ++i) {
+    if (ends_[i] >= ends_[i - 1]) continue;
+    ends_[i] = ends_[i - 1];
+    shifts_[i].end = shifts_[i - 1].end - grid.stride_ns;
+  }
+  for (size_t i = steps - 1; i > 0; --i) {
+    if (begins_[i - 1] <= begins_[i]) continue;
+    begins_[i - 1] = begins_[i];
+    shifts_[i - 1].start = shifts_[i].start + grid.stride_ns;
+  }
   return Finish(first_step);
 }
 
@@ -123,21 +132,20 @@ BucketWindows::Edge BucketWindows::Examine(Timestamp time, size_t& next_bucket) 
   return {time};
 }
 
-// Returns both edges.
-TimeRange BucketWindows::Round(const Edge& start, const Edge& end) const {
+BucketWindows::Rounded BucketWindows::Round(const Edge& start, const Edge& end) const {
   if (start.cut == nullptr && end.cut == nullptr) return {start.time, end.time};
-  TimeRange edges{start.nearest, end.nearest};
-  const int64_t width = std::min(start.cut ? start.cut->width_ns : INT64_MAX,
-                                 end.cut ? end.cut->width_ns : INT64_MAX);
-  if (WideTime{edges.last} - edges.first >= width &&
-      CountUpTo(edges.last) >= CountUpTo(edges.first) + 2) {
-    return edges;
+  const Rounded nearest{start.nearest, end.nearest};
+  // What is left may be finer data, at a seam, and then half the window is enough.
+  const int64_t width =
+      std::max(start.cut ? start.cut->width_ns : 0, end.cut ? end.cut->width_ns : 0);
+  if (WideTime{nearest.through} - nearest.after >= std::min(width, grid_.length_ns / 2) &&
+      CountUpTo(nearest.through) >= CountUpTo(nearest.after) + 2) {
+    return nearest;
   }
-  // Too little is left, so it takes in the cut bucket that it has more of.
+  // Otherwise it takes in the cut bucket that it has more of.
   const bool more_of_first = start.up - start.time >= end.time - end.down;
-  const Bucket* taken = start.cut && (!end.cut || more_of_first) ? start.cut : end.cut;
-  edges.Include({Saturate(WideTime{taken->span().first} - 1), taken->span().last});
-  return edges;
+  const Edge& taken = start.cut && (!end.cut || more_of_first) ? start : end;
+  return {std::min(nearest.after, taken.down), std::max(nearest.through, taken.up)};
 }
 
 uint32_t BucketWindows::CountUpTo(Timestamp time) const {

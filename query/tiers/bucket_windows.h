@@ -29,12 +29,16 @@ class BucketWindows {
 
  private:
   struct Edge;
+  struct Rounded {
+    Timestamp after;
+    Timestamp through;
+  };
 
   void Start(const engine::NumericSamples& samples, WindowGrid grid, size_t steps);
   Windows Finish(size_t first_step);
   // `next_bucket` only moves forward, and so must `time`.
   Edge Examine(Timestamp time, size_t& next_bucket);
-  TimeRange Round(const Edge& start, const Edge& end) const;
+  Rounded Round(const Edge& start, const Edge& end) const;
   uint32_t CountUpTo(Timestamp time) const;
 
   engine::NumericSamples samples_;
