@@ -152,6 +152,8 @@ def test_damage_to_a_sealed_file_is_reported_and_never_read(varve: Varve, patter
             reply = varve.get("/api/v1/query", {"query": "m[1h]", "time": 2000})
             assert reply.status >= 400, f"byte {offset} was read as data"
             message = reply.json()["error"]
+            with pytest.raises((RuntimeError, ConnectionError)):  # Refused, or cut off part-way.
+                varve.export()
             varve.stop()
         assert names_file_and_offset(message, path), message
 
