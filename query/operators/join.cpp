@@ -13,7 +13,7 @@ namespace {
 class JoinOperator final : public Operator {
  public:
   JoinOperator(const Scope& scope, const Expression& node, OperatorPtr left, OperatorPtr right)
-      : Operator({}),
+      : Operator(Shape()),
         scope_(scope),
         node_(node),
         grouping_(node.filter),

@@ -17,7 +17,7 @@ class Table final : public Operator {
   };
 
   explicit Table(const Scope& scope)
-      : Operator({}), scope_(scope), entries_(scope.context.memory()) {}
+      : Operator(Shape()), scope_(scope), entries_(scope.context.memory()) {}
 
   // One series.
   static std::unique_ptr<Table> Of(const Scope& scope, Row row, const LabelSet& labels = {});

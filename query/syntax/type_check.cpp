@@ -39,9 +39,9 @@ Status CheckArguments(std::string_view query, const Expression& call, std::strin
 }
 
 Signature SignatureOf(Aggregation aggregation) {
-  if (aggregation == Aggregation::kCountValues) return {{kString, kVector}};
-  if (aggregation >= Aggregation::kTopK) return {{kScalar, kVector}};
-  return {{kVector}};
+  if (aggregation == Aggregation::kCountValues) return {kString, kVector};
+  if (aggregation >= Aggregation::kTopK) return {kScalar, kVector};
+  return {kVector};
 }
 
 // What is wrong with a binary expression, or nothing.
