@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace varve::query {
@@ -110,9 +111,9 @@ Result<std::unique_ptr<engine::Selection>> MemorySnapshot::Select(
     std::span<const engine::Selector> selectors, const engine::SelectOptions& options) const {
   auto selection = std::make_unique<MemorySelection>();
   // Backwards, since no order is promised and label order would hide a reliance on one.
-  for (auto entry = series_.rbegin(); entry != series_.rend(); ++entry) {
-    const auto names_it = [&](const engine::Selector& s) { return Satisfies(entry->first, s); };
-    if (std::ranges::any_of(selectors, names_it)) selection->Add(entry->second);
+  for (const auto& entry : std::views::reverse(series_)) {
+    const auto names_it = [&](const engine::Selector& s) { return Satisfies(entry.first, s); };
+    if (std::ranges::any_of(selectors, names_it)) selection->Add(entry.second);
   }
   if (selection->series().size() > options.max_series) {
     return Status(StatusCode::kLimit, "the selector passes the limit of series");
