@@ -9,6 +9,7 @@ add_library(varve_query STATIC
   functions/value_calls.cpp
   kernels/rows.cpp
   kernels/samples.cpp
+  nearest_word.cpp
   operators/aggregate.cpp
   operators/join.cpp
   operators/partials.cpp

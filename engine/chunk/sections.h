@@ -52,7 +52,9 @@ struct LabelsSection {
 // The posting list of each label of one name, in order, each after its size.
 struct PostingsSection {
   [[nodiscard]] bool Decode();
-  size_t memory_bytes() const { return bytes.capacity() + lists.capacity() * sizeof(lists[0]); }
+  size_t memory_bytes() const {
+    return bytes.capacity() + lists.capacity() * sizeof(std::string_view);
+  }
 
   Bytes bytes;
   std::vector<std::string_view> lists;

@@ -39,7 +39,7 @@ class RowColumns {
   void Index(const Page& page);
 
   const std::span<const Shape> shapes_;
-  Buffer<const Page*> pages_;  // Newest first.
+  std::vector<const Page*> pages_;  // Newest first.
   // In a row of one shape, the first page's links stand for every page's.
   bool one_shape_ = false;
   Buffer<Link> links_;

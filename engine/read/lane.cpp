@@ -22,7 +22,8 @@ Lane::Lane(const Sources& sources, bool of_buckets, size_t max_samples)
       of_buckets_(of_buckets),
       max_samples_(std::min<size_t>(max_samples, UINT32_MAX)) {}
 
-Status Lane::Seek(std::span<const Part> parts, TimeRange range) {
+Status Lane::Seek(std::span<const Part> parts, TimeRange range, bool limited) {
+  const size_t max_samples = limited ? max_samples_ : UINT32_MAX;
   bool changed = range != std::exchange(range_, range);
   size_t count = 0;
   decoded_count_ = 0;
@@ -31,7 +32,7 @@ Status Lane::Seek(std::span<const Part> parts, TimeRange range) {
     if (part.holds_buckets != of_buckets_ || wanted.empty()) continue;
     PartReader& reader = ReaderOf(part);
     const Result<PartReader::Times> found =
-        reader.Seek(part, wanted, max_samples_ - std::min(max_samples_, decoded_count_));
+        reader.Seek(part, wanted, max_samples - std::min(max_samples, decoded_count_));
     if (!found.ok()) {
       range_ = TimeRange::Empty();
       return found.status();

@@ -20,8 +20,8 @@ class Lane {
     for (const Part& part : parts) ReaderOf(part).Prefetch(part);
   }
 
-  // `parts` are in the order of their sources.
-  Status Seek(std::span<const Part> parts, TimeRange range);
+  // `parts` are in the order of their sources. `limited` is whether `max_samples` holds.
+  Status Seek(std::span<const Part> parts, TimeRange range, bool limited = true);
   std::span<const Timestamp> times() const { return times_; }
   // Changes whenever a Seek may have given other times than the one before. Never 0.
   uint64_t times_stamp() const { return times_stamp_; }

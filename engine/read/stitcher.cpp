@@ -47,7 +47,9 @@ Result<NumericSamples> Stitcher::ReadNumbers(std::span<const Part> parts, TimeRa
 Result<TypedSamples> Stitcher::ReadTyped(std::span<const Part> parts, TimeRange range) {
   TimeRange widened = range;
   if (bucket_unit_ns_ != 0) VARVE_TRY(FindBuckets(parts, widened));
-  VARVE_TRY(samples_.Seek(parts, widened));
+  // Within one bucket, a narrower range would be widened to the same.
+  const bool one_bucket = standing_.size() == 1 && standing_[0].span() == widened;
+  VARVE_TRY(samples_.Seek(parts, widened, !one_bucket));
   VARVE_ASSIGN(const TypedSamples all, samples_.ReadTyped());
   if (standing_.empty()) return all;
 

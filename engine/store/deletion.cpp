@@ -107,8 +107,9 @@ class Deletion {
     std::ranges::copy_if(live, std::back_inserter(unseen), [this](const LiveChunk& chunk) {
       return std::ranges::count(seen_, chunk) == 0;
     });
+    if (unseen.empty()) return {};
     seen_ = live;
-    VARVE_ASSIGN(cut_, FindCut(unseen, tombstone_, cache_));
+    VARVE_ASSIGN(cut_, FindCut(live, tombstone_, cache_));
     if (cut_) return {StatusCode::kCanceled, "the range cuts a bucket"};
     VARVE_ASSIGN(const Chunks found, ChunksWithAny(unseen, tombstone_, cache_));
     targets_.insert(targets_.end(), found.begin(), found.end());

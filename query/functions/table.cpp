@@ -2,12 +2,12 @@
 
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <vector>
 
 #include "query/functions/calendar.h"
 #include "query/functions/calls.h"
 #include "query/functions/function.h"
+#include "query/nearest_word.h"
 #include "query/syntax/literals.h"
 #include "query/windows/range_function.h"
 
@@ -134,26 +134,6 @@ constexpr std::string_view kExperimental[] = {"double_exponential_smoothing",
                                               "ts_of_max_over_time",
                                               "ts_of_min_over_time"};
 
-// How many letters must be added, removed, replaced or swapped. Case in `typed` does not count.
-size_t EditDistance(std::string_view typed, std::string_view name) {
-  const auto same = [&](size_t i, size_t j) {
-    return EqualsIgnoringCase(typed.substr(i - 1, 1), name.substr(j - 1, 1));
-  };
-  std::vector<std::vector<size_t>> cost(typed.size() + 1, std::vector<size_t>(name.size() + 1));
-  std::iota(cost[0].begin(), cost[0].end(), 0);
-  for (size_t i = 1; i <= typed.size(); ++i) {
-    cost[i][0] = i;
-    for (size_t j = 1; j <= name.size(); ++j) {
-      cost[i][j] =
-          std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + !same(i, j)});
-      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
-        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
-      }
-    }
-  }
-  return cost.back().back();
-}
-
 }  // namespace
 
 std::span<const Function> AllFunctions() { return kFunctions; }
@@ -169,12 +149,8 @@ std::string ExplainUnknown(std::string_view name) {
   }
   std::vector<std::string_view> known(std::begin(kAggregationNames), std::end(kAggregationNames));
   for (const Function& function : kFunctions) known.push_back(function.name);
-  constexpr size_t kComparedBytes = 64;
-  const std::string_view nearest = std::ranges::min(known, {}, [&](std::string_view candidate) {
-    return EditDistance(name.substr(0, kComparedBytes), candidate);
-  });
   return fmt::format("unknown function with name {}; the nearest is \"{}\"", Excerpt(name),
-                     nearest);
+                     NearestWord(name, known).word);
 }
 
 }  // namespace varve::query

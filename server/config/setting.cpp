@@ -4,10 +4,10 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "engine/base/error.h"
 #include "engine/model/policy.h"
+#include "query/nearest_word.h"
 #include "query/query.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
@@ -52,26 +52,12 @@ std::string ExplainSyntax(const toml::parse_error& error, std::string_view toml)
       Excerpt(Trim(TakeUntil(toml, '\n')), kExcerptBytes));
 }
 
-// The share of the letters of both that lie in their longest common subsequence.
-double Likeness(std::string_view typed, std::string_view key) {
-  std::vector<size_t> common(key.size() + 1);
-  for (const unsigned char letter : typed) {
-    const std::vector<size_t> before = common;
-    for (size_t i = 0; i < key.size(); ++i) {
-      common[i + 1] =
-          std::tolower(letter) == key[i] ? before[i] + 1 : std::max(before[i + 1], common[i]);
-    }
-  }
-  return 2.0 * common.back() / (typed.size() + key.size());
-}
-
 std::string Suggest(std::string_view typed, const Section& section, std::span<const Section> all) {
   for (const Section& other : all) {
     if (std::ranges::count(other.keys, typed) != 0) return fmt::format("put it {}", other.place);
   }
-  const auto likeness = [&](std::string_view key) { return Likeness(typed, key); };
-  const std::string_view nearest = std::ranges::max(section.keys, {}, likeness);
-  if (likeness(nearest) >= 0.5) return fmt::format("did you mean {}?", Quoted(nearest));
+  const query::Guess guess = query::NearestWord(typed, section.keys);
+  if (guess.likely) return fmt::format("did you mean {}?", Quoted(guess.word));
   return fmt::format("the keys here are {}", fmt::join(section.keys, ", "));
 }
 

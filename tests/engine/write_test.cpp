@@ -73,6 +73,15 @@ TEST_CASE("a protocol without fields joins the series of its name") {
   CHECK(database.Read() == expected);
 }
 
+TEST_CASE("only one spelling joins a series that has none") {
+  TestDatabase database;
+  database.Write({{"a_b_c", {{"", Float(1)}}, 1}});
+  database.Write({{"a_b", {{"c", Float(2)}}, 2}});
+  const WriteOutcome outcome = Must(TryWrite(*database, {{"a", {{"b_c", Float(3)}}, 3}}));
+  CHECK(outcome.refusals.at(0).cause.ends_with(R"(measurement "a_b" with field "c")"));
+  database.Write({{"a_b", {{"c", Float(4)}}, 4}});
+}
+
 TEST_CASE("a bad key costs only its own points") {
   TestDatabase database;
   std::vector<Point> points;

@@ -105,6 +105,38 @@ TEST_CASE("what is overdue waits an hour after it is written") {
   });
 }
 
+TEST_CASE("a feed that re-sends its history holds back no other policy") {
+  Rig rig({{Named("feed"), kDay}, {{}, kDay}});
+  const auto history = [](const std::string& name) {
+    return Every(kMinute, name, kToday - 3 * kDay, kToday - 2 * kDay, One);
+  };
+  rig.database.Write(history("m"));
+  for (int turn = 0; turn < 4; ++turn) {
+    rig.database.Write(history("feed"));
+    rig.Pass(30 * kMinute);
+  }
+  CHECK(rig.held(Named("m")).Count() == 0);
+  CHECK(rig.held(Named("feed")).Count() == history("feed").size());
+}
+
+TEST_CASE("a damaged chunk holds up neither the expiry nor the deletes of others") {
+  SimulatedClock clock;
+  TestDatabase database({.clock = &clock});
+  database.Write(Every(kMinute, "m", kToday - 9 * kDay, kToday - 8 * kDay, One));
+  Must(database->Compact());
+  database.Close();
+  const std::string path = FilesIn(database.path(), ".chunk").at(0);
+  WriteFile(path, ReadFile(path).replace(20, 4, "harm"));
+  database.Reopen();
+  database.Write(Every(kMinute, "m", kToday - 3 * kDay, kToday, One));
+  database->SetRetention({{{{}, kDay}}});
+  Must(database->Compact());
+  const Selector all;
+  CHECK(!Must(database->Delete({&all, 1}, {kMinTimestamp, kToday - kHour})));
+  const Content left = Must(TryRead(*database->TakeSnapshot(), {all}, {kToday - 7 * kDay, kToday}));
+  CHECK(left.begin()->second.size() == 60);
+}
+
 TEST_CASE("a restart does not cut that hour short") {
   ForExpiryAndTiers([](const Policy& policy) {
     Rig rig({policy});

@@ -13,9 +13,10 @@ constexpr double kSlope = 3;
 
 // As Grafana picks them, for ranges from an hour to a month.
 const std::vector<std::pair<int64_t, int64_t>> kStepsAndWindows = {
-    {15 * kSecond, kMinute},      {30 * kSecond, 30 * kSecond}, {kMinute, 75 * kSecond},
-    {kMinute, 5 * kMinute},       {2 * kMinute, 135 * kSecond}, {10 * kMinute, 615 * kSecond},
-    {20 * kMinute, 20 * kMinute}, {30 * kMinute, kHour},        {2 * kHour, 7215 * kSecond}};
+    {15 * kSecond, kMinute},     {30 * kSecond, 30 * kSecond}, {kMinute, 75 * kSecond},
+    {kMinute, 5 * kMinute},      {2 * kMinute, 135 * kSecond}, {10 * kMinute, 615 * kSecond},
+    {30 * kSecond, 5 * kMinute}, {20 * kMinute, 20 * kMinute}, {30 * kMinute, kHour},
+    {2 * kHour, 7215 * kSecond}};
 
 // A steady counter and a constant gauge: hours up to a day ago, then minutes, then raw data.
 struct ThreeLevels : Rig {
