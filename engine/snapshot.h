@@ -57,6 +57,8 @@ class Selection {
   virtual std::span<const Series> series() const = 0;
   // A rough count of the samples that reading everything would decode, for splitting work.
   virtual uint64_t estimated_samples() const = 0;
+  // Whether a tier may hold some of it.
+  virtual bool has_buckets() const { return false; }
   virtual std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const = 0;
 };
 

@@ -19,6 +19,7 @@ class StoredSelection final : public Selection {
 
   std::span<const Series> series() const override { return found_.series; }
   uint64_t estimated_samples() const override { return estimated_samples_; }
+  bool has_buckets() const override { return has_buckets_; }
   std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const override;
 
   const Sources& sources() const { return sources_; }
@@ -33,33 +34,29 @@ class StoredSelection final : public Selection {
   Hits found_;                        // Its parts are grouped by series.
   std::vector<uint32_t> first_part_;  // Empty if each series has one part.
   uint64_t estimated_samples_ = 0;
+  bool has_buckets_ = false;
 };
 
 // Recognizes the series that several scans find, and gathers their parts.
 class SeriesJoin {
  public:
-  explicit SeriesJoin(Hits& found) : found_(found) {}
+  // `may_repeat` is whether one source may give a part twice, as two selectors can make it.
+  SeriesJoin(Hits& found, bool may_repeat) : found_(found), may_repeat_(may_repeat) {}
 
   // Moves `batch` in. Sources come in order.
   void Add(Hits& batch) {
-    bool pin = false;
+    const size_t known = found_.series.size();
+    FindOwners(batch);
     for (size_t i = 0; i < batch.series.size(); ++i) {
-      const Series& series = batch.series[i];
       const Part& part = batch.parts[i];
-      const uint32_t owner = OwnerOf(series.metric->name.fingerprint + series.tags.fingerprint());
-      const uint32_t rank = part.source * 2 + (part.holds_buckets ? 1 : 0);
-      if (owner == found_.series.size()) {
-        found_.series.push_back(series);
-        last_rank_.push_back(rank);
-        pin = true;
-      } else if (rank <= last_rank_[owner]) {
-        continue;  // Two selectors name it.
-      }
-      last_rank_[owner] = rank;
-      found_.series[owner].may_hold_text |= series.may_hold_text;
+      const uint32_t owner = batch_owners_[i];
+      if (owner == found_.series.size()) found_.series.push_back(batch.series[i]);
+      if (may_repeat_ && IsRepeat(owner, part)) continue;
+      if (batch.series[i].may_hold_text) found_.series[owner].may_hold_text = true;
       parts_.push_back(part);
       owners_.push_back(owner);
     }
+    const bool pin = found_.series.size() > known;
     if (pin) found_.pins.insert(found_.pins.end(), batch.pins.begin(), batch.pins.end());
     batch.Clear();
   }
@@ -75,21 +72,49 @@ class SeriesJoin {
   }
 
  private:
-  // Chunks list their series in one order, so the next is usually the one after the last.
-  uint32_t OwnerOf(Fingerprint identity) {
-    if (expected_ >= identities_.size() || identities_[expected_] != identity) {
-      const auto [entry, added] = index_.try_emplace(identity, identities_.size());
-      if (added) identities_.push_back(identity);
-      expected_ = entry->second;
+  // A loop of its own for each kind of memory access lets the processor overlap their cache misses.
+  void FindOwners(const Hits& batch) {
+    constexpr size_t kPrefetch = 8;
+    const size_t count = batch.series.size();
+    batch_identities_.resize(count);
+    batch_owners_.resize(count);
+    Fingerprint tags;
+    for (size_t i = 0; i < count; ++i) {
+      const Series& series = batch.series[i];
+      if (i == 0 || series.tags.ids().data() != batch.series[i - 1].tags.ids().data()) {
+        tags = series.tags.fingerprint();
+      }
+      batch_identities_[i] = series.metric->name.fingerprint + tags;
     }
-    return expected_++;
+    // Chunks list their series in one order, so the next is usually the one after the last.
+    for (size_t i = 0; i < count; ++i) {
+      const Fingerprint identity = batch_identities_[i];
+      if (expected_ >= identities_.size() || identities_[expected_] != identity) {
+        index_.prefetch(batch_identities_[std::min(i + kPrefetch, count - 1)]);
+        const auto [entry, added] = index_.try_emplace(identity, identities_.size());
+        if (added) identities_.push_back(identity);
+        expected_ = entry->second;
+      }
+      batch_owners_[i] = expected_++;
+    }
+  }
+
+  bool IsRepeat(uint32_t owner, const Part& part) {
+    const uint32_t rank = part.source * 2 + (part.holds_buckets ? 2 : 1);
+    if (owner == last_rank_.size()) last_rank_.push_back(0);
+    if (rank <= last_rank_[owner]) return true;
+    last_rank_[owner] = rank;
+    return false;
   }
 
   Hits& found_;
+  const bool may_repeat_;
   absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> index_;
   Buffer<Fingerprint> identities_;
-  Buffer<uint32_t> last_rank_;  // Of the newest part of each series.
   uint32_t expected_ = 0;
+  Buffer<uint32_t> last_rank_;  // Of the newest part of each series.
+  Buffer<Fingerprint> batch_identities_;
+  Buffer<uint32_t> batch_owners_;
   Buffer<Part> parts_;
   Buffer<uint32_t> owners_;
 };
@@ -98,7 +123,7 @@ Status StoredSelection::Find(std::span<const Selector> selectors, const SelectOp
   const bool single_scan =
       sources_.size() * selectors.size() == 1 && sources_[0]->bucket_unit_ns() == 0;
   const auto present_in = options.only_present ? std::optional(options.range) : std::nullopt;
-  SeriesJoin join(found_);
+  SeriesJoin join(found_, selectors.size() > 1);
   Hits batch;
   Hits& hits = single_scan ? found_ : batch;
   size_t parts_seen = 0;
@@ -107,7 +132,10 @@ Status StoredSelection::Find(std::span<const Selector> selectors, const SelectOp
     const double samples_per_part = sources_[source]->EstimateSamplesPerSeries(options.range);
     const auto after_batch = [&]() -> Status {
       const std::span<Part> fresh = std::span(hits.parts).subspan(parts_seen);
-      for (Part& part : fresh) part.source = source;
+      for (Part& part : fresh) {
+        part.source = source;
+        has_buckets_ |= part.holds_buckets;
+      }
       estimated_samples_ += static_cast<uint64_t>(samples_per_part * fresh.size());
       if (!single_scan) join.Add(hits);
       parts_seen = hits.parts.size();

@@ -138,6 +138,7 @@ TEST_CASE("writers, readers, seals and merges run together") {
   const auto write = [&](int writer) {
     for (int request = 1; request <= kRequests; ++request) {
       std::vector<Point> points;
+      points.reserve(kRows + 1);
       const std::string key = "m,writer=" + std::to_string(writer);
       for (int row = 0; row < kRows; ++row) {
         points.push_back({key + ",row=" + std::to_string(row), {{"x", Integer(request)}}, request});
