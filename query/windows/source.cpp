@@ -40,6 +40,7 @@ class StoredSource final : public SampleSource {
     return &series_[texts_ ? (*texts_)[series].stored : series];
   }
   uint64_t estimated_samples() const override { return selection_.estimated_samples(); }
+  bool has_buckets() const override { return selection_.has_buckets(); }
   std::unique_ptr<SampleReader> NewReader(ReadSize size) const override {
     return std::make_unique<Reader>(*this, size);
   }

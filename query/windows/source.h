@@ -44,6 +44,7 @@ class SampleSource : public SeriesList {
   // The stored series that one comes from, if any.
   virtual const engine::Series* stored(size_t /*series*/) const { return nullptr; }
   virtual uint64_t estimated_samples() const { return 0; }
+  virtual bool has_buckets() const { return false; }
 };
 
 using SourcePtr = std::unique_ptr<SampleSource>;

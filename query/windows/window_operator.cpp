@@ -48,6 +48,13 @@ size_t LengthInStrides(const WindowGrid& grid) {
 // With fewer samples a step, nearly every stored block has the edge of a window in it.
 constexpr uint64_t kMinSamplesPerStepToSkim = 2048;
 
+// Steps that lie in tiers would hide how dense the others are. Samples beside buckets are copied
+// either way, so there a skim costs nothing more.
+bool PaysToSkim(const SampleSource& source, size_t steps) {
+  return source.has_buckets() ||
+         source.estimated_samples() / steps >= kMinSamplesPerStepToSkim * source.size();
+}
+
 int64_t LookbackOf(const engine::Series& series, const Request& request) {
   for (const LookbackRule& rule : request.lookback_rules) {
     if (engine::Satisfies(rule.match, *series.metric, series.tags)) return rule.lookback_ns;
@@ -94,9 +101,7 @@ class WindowOperator final : public Operator {
           bounds_(context_.memory()),
           buckets_(context_, parent.input_.position),
           windows_{.grid = parent.input_.windows},
-          skims_(function_->bucket_use().exact &&
-                 source_.estimated_samples() / parent.scope_.grid.steps >=
-                     kMinSamplesPerStepToSkim * source_.size()) {
+          skims_(function_->bucket_use().exact && PaysToSkim(source_, parent.scope_.grid.steps)) {
       SetLength(windows_.grid.length_ns, parent.scope_.grid.steps);
     }
 
