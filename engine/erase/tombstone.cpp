@@ -1,5 +1,7 @@
 #include "engine/erase/tombstone.h"
 
+#include <algorithm>
+
 #include "engine/base/time_ranges.h"
 
 namespace varve::engine {
@@ -35,6 +37,13 @@ std::vector<Selector> ReadSelectors(WireReader& reader) {
 }
 
 }  // namespace
+
+bool Tombstone::ErasesAllOf(TimeRange times) const {
+  const auto names_all = [](const Selector& selector) {
+    return std::ranges::all_of(selector, &Matcher::PassesEverySeries);
+  };
+  return range.Contains(times) && exceptions.empty() && std::ranges::any_of(selectors, names_all);
+}
 
 void Tombstone::Put(Bytes& out) const {
   PutSelectors(selectors, out);

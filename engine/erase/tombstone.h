@@ -13,6 +13,9 @@ namespace varve::engine {
 // downsampling all take effect this way, at once, and a later rewrite frees the space. A bucket
 // goes if its last sample is in the range.
 struct Tombstone {
+  // Whether it plainly leaves nothing of any series at these times.
+  bool ErasesAllOf(TimeRange times) const;
+
   void Put(Bytes& out) const;
   static Tombstone Read(WireReader& reader);
 

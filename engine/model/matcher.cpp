@@ -68,6 +68,12 @@ bool Matcher::FitsAnyText() const {
          shape.suffix.empty();
 }
 
+bool Matcher::PassesEverySeries() const {
+  const bool is_name = name_ == kNameLabel;  // Which is never empty.
+  if (negated()) return is_name && value_.empty();
+  return FitsAnyText() && (is_name || Matches(""));
+}
+
 bool Satisfies(const Selector& selector, const Metric& metric, Tags tags) {
   return std::ranges::all_of(selector, [&](const Matcher& matcher) {
     const Label* label = matcher.name() == kNameLabel ? &metric.name : tags.Find(matcher.name());

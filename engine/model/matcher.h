@@ -28,6 +28,9 @@ class Matcher {
 
   bool Matches(std::string_view value) const { return Fits(value) != negated(); }
 
+  // False where it takes running a regex to tell.
+  bool PassesEverySeries() const;
+
   // The rest describes the pattern, before any negation, so that an index can skip values.
   bool Fits(std::string_view value) const;
   // Every value that fits, sorted, if they are few and known; otherwise null.

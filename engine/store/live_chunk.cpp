@@ -16,6 +16,12 @@ const Tombstones& LiveChunk::tombstones() const {
   return erasures_ ? erasures_->tombstones() : none;
 }
 
+bool LiveChunk::IsErasedWhole() const {
+  return std::ranges::any_of(tombstones(), [this](const auto& tombstone) {
+    return tombstone->ErasesAllOf(chunk_->summary().time_range);
+  });
+}
+
 LiveChunk LiveChunk::With(const Tombstones& more) const {
   Tombstones all = tombstones();
   all.insert(all.end(), more.begin(), more.end());
@@ -38,6 +44,7 @@ void SortForReading(Chunks& chunks) {
 Result<Sources> OpenAll(const Chunks& chunks, Cache& cache) {
   Sources sources;
   for (const LiveChunk& chunk : chunks) {
+    if (chunk.IsErasedWhole()) continue;
     VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache));
   }
   return sources;

@@ -20,6 +20,9 @@ class LiveChunk {
   bool operator==(const LiveChunk&) const = default;
   bool HasFileOf(const LiveChunk& other) const { return chunk_ == other.chunk_; }
 
+  // Whether nothing is left of it, where that is plain without reading it.
+  bool IsErasedWhole() const;
+
   // With these tombstones after its own.
   LiveChunk With(const Tombstones& more) const;
   // What is left of it. `cache` must outlive the source.
@@ -35,6 +38,7 @@ class LiveChunk {
 using Chunks = std::vector<LiveChunk>;
 void SortForReading(Chunks& chunks);
 
+// Leaves out, unread, those that were erased whole.
 Result<Sources> OpenAll(const Chunks& chunks, Cache& cache);
 // Lays the tombstone on those of `chunks` that are among `targets`.
 void Bury(const Tombstone& tombstone, const Chunks& targets, Chunks& chunks);

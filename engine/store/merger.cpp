@@ -33,10 +33,17 @@ Result<bool> Merger::MergeOnce(Urge urge, uint64_t last_segment, const Canceled&
 Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
   const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
   const auto due = std::ranges::find_if(*chunks, [&](const LiveChunk& chunk) {
-    return !chunk.tombstones().empty() && !chunk->file().damaged() &&
-           !failed_.contains(chunk->record().number) && chunk->summary().time_range.last <= through;
+    const uint64_t number = chunk->record().number;
+    const auto tried = tombstones_tried_.find(number);
+    return chunk.tombstones().size() > (tried == tombstones_tried_.end() ? 0 : tried->second) &&
+           !failed_.contains(number) && chunk->summary().time_range.last <= through;
   });
-  return due == chunks->end() ? false : Attempt({*due}, canceled);
+  if (due == chunks->end()) return false;
+  Result<bool> purged = Attempt({*due}, canceled);
+  if (purged.status().code() == StatusCode::kCorruption) {
+    tombstones_tried_[(*due)->record().number] = due->tombstones().size();
+  }
+  return purged;
 }
 
 void Merger::ReportBacklog(Statistics& statistics) const {
@@ -68,10 +75,10 @@ Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& pas
 Result<bool> Merger::Attempt(const Chunks& inputs, const Canceled& canceled) {
   Status merged = Merge(inputs, canceled);
   if (merged.ok()) return true;
-  // A chunk that was found damaged is passed over anyway. Otherwise, one is enough to change the
+  // Merges pass over a chunk that was found damaged anyway. Otherwise, one is enough to change the
   // run.
-  if (std::ranges::none_of(inputs,
-                           [](const LiveChunk& input) { return input->file().damaged(); })) {
+  const auto is_damaged = [](const LiveChunk& input) { return input->file().damaged(); };
+  if (inputs.size() == 1 || std::ranges::none_of(inputs, is_damaged)) {
     failed_.insert(inputs.front()->record().number);
   }
   return merged;

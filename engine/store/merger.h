@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 
 #include "engine/merge/planner.h"
@@ -38,6 +39,8 @@ class Merger {
   ThreadPool& threads_;
   const MergeLimits limits_;
   Numbers failed_;
+  // How many a damaged chunk had at its last purge. One more may erase the damaged part.
+  std::map<uint64_t, size_t> tombstones_tried_;
 };
 
 }  // namespace varve::engine

@@ -41,7 +41,7 @@ class StoredSnapshot final : public Snapshot {
     }
     Sources sources;
     for (const LiveChunk& chunk : *stock_.chunks) {
-      if (!chunk->summary().time_range.Overlaps(range)) continue;
+      if (!chunk->summary().time_range.Overlaps(range) || chunk.IsErasedWhole()) continue;
       VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache_));
     }
     for (const auto& head : stock_.heads) {

@@ -149,8 +149,9 @@ std::string ExplainUnknown(std::string_view name) {
   }
   std::vector<std::string_view> known(std::begin(kAggregationNames), std::end(kAggregationNames));
   for (const Function& function : kFunctions) known.push_back(function.name);
-  return fmt::format("unknown function with name {}; the nearest is \"{}\"", Excerpt(name),
-                     NearestWord(name, known).word);
+  const Guess guess = NearestWord(name, known);
+  return fmt::format("unknown function with name {}{}", Excerpt(name),
+                     guess.likely ? fmt::format("; the nearest is \"{}\"", guess.word) : "");
 }
 
 }  // namespace varve::query

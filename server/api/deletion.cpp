@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <charconv>
 #include <string>
 
 #include "engine/base/error.h"
@@ -14,6 +17,16 @@
 
 namespace varve::server::endpoint {
 namespace {
+
+// Whether a number is a date of this century in milliseconds, microseconds or nanoseconds. As
+// seconds it would lie past the end of time, and so be no bound at all.
+bool LooksFinerThanSeconds(std::string_view text) {
+  double number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return std::ranges::any_of(std::array{1e3, 1e6, 1e9}, [number](double unit) {
+    return number / unit > 1e9 && number / unit < 4.1e9;
+  });
+}
 
 // A missing bound means all time, so whatever may have been meant as one must be understood.
 Status CheckParameters(const Call& call) {
@@ -30,10 +43,33 @@ Status CheckParameters(const Call& call) {
     }
     if (value.empty()) return BadArgument(name, "it is empty: leave it out to set no bound");
     if (call.parameters.GetAll(name).size() > 1) return BadArgument(name, "it is given twice");
+    if (LooksFinerThanSeconds(value)) {
+      return BadArgument(name,
+                         "it seems to count milliseconds or less: give Unix seconds or RFC 3339");
+    }
   }
   if (!call.parameters.GetAll("match[]").empty()) return {};
   return {StatusCode::kInvalid,
           R"(no match[] parameter provided; {__name__=~".+"} names every series)"};
+}
+
+// In a query the label `value` is a string's text. Here no text is seen, so a matcher that was
+// meant to spare some would take them all.
+Status CheckSparesNoText(const Call& call, const Scope& scope) {
+  const auto is_on_value = [](const engine::Matcher& matcher) { return matcher.name() == "value"; };
+  for (engine::Selector selector : scope.selectors) {
+    if (std::erase_if(selector, is_on_value) == 0) continue;
+    VARVE_ASSIGN(const auto selection,
+                 call.database.TakeSnapshot()->Select({&selector, 1}, {scope.range}));
+    for (const engine::Series& series : selection->series()) {
+      if (!series.may_hold_text || series.tags.Find("value") != nullptr) continue;
+      return Error(StatusCode::kInvalid,
+                   "nothing was deleted: {} holds strings, and a delete cannot choose samples by "
+                   "their text; leave out the matcher on \"value\", and narrow the range instead",
+                   Quoted(series.metric->name.value));
+    }
+  }
+  return {};
 }
 
 // The parameters that give exactly `range`.
@@ -64,6 +100,7 @@ Status Refusal(const Parameters& parameters, const engine::BucketCut& cut) {
 Status DeleteSeries(Call& call) {
   VARVE_TRY(CheckParameters(call));
   VARVE_ASSIGN(const Scope scope, Scope::Of(call, /*unit_ns=*/1));
+  VARVE_TRY(CheckSparesNoText(call, scope));
   VARVE_ASSIGN(const auto cut, call.database.Delete(scope.selectors, scope.range));
   if (cut) return Refusal(call.parameters, *cut);
 

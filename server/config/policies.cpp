@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "server/config/sections.h"
 #include "server/http/text.h"
@@ -21,12 +22,6 @@ constexpr int64_t kShortestEveryNs = kNanosPerSecond;
 constexpr int64_t kLongestEveryNs = int64_t{365} * 86'400 * kNanosPerSecond;
 constexpr std::string_view kTierExample = R"(tiers = [{ every = "1m", keep = "90d" }])";
 
-bool PassesEverySeries(const Matcher& matcher) {
-  const bool is_name = matcher.name() == engine::kNameLabel;  // Which is never empty.
-  if (matcher.negated()) return is_name && matcher.value().empty();
-  return matcher.FitsAnyText() && (is_name || matcher.Matches(""));
-}
-
 // Every spelling of "all series" comes out as no matcher at all.
 Result<Selector> ReadMatch(const Setting& setting) {
   constexpr std::string_view kExample = R"('{db="telegraf"}')";
@@ -41,7 +36,7 @@ Result<Selector> ReadMatch(const Setting& setting) {
     return setting.Fail(fmt::format("match: {}; write a PromQL selector, as in match = {}",
                                     selector.status().message(), kExample));
   }
-  std::erase_if(*selector, PassesEverySeries);
+  std::erase_if(*selector, std::mem_fn(&Matcher::PassesEverySeries));
   return selector;
 }
 

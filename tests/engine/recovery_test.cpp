@@ -117,6 +117,26 @@ TEST_CASE("a changed byte in a chunk is never read as data") {
   }
 }
 
+TEST_CASE("deleting the series whose values are damaged frees the others") {
+  TestDatabase database;
+  std::vector<Point> points = {{"z", {{"value", Integer(1)}}, 1}};
+  for (int i = 1; i < 12'000; ++i) points.push_back({"a", {{"value", Float(1.0 / i)}}, i});
+  database.Write(points);
+  Must(database->Compact());
+  database.Close();
+  const std::string path = FilesIn(database.path(), ".chunk").at(0);
+  WriteFile(path, ReadFile(path).replace(20'000, 4, "harm"));
+  database.Reopen();
+  CHECK(TryRead(*database->TakeSnapshot()).status().code() == StatusCode::kCorruption);
+
+  const Selector damaged = {Match("__name__", MatchType::kEqual, "a")};
+  Must(database->Delete({&damaged, 1}, {}));
+  Must(database->Compact());
+  CHECK(database.Read() == Content{{{{"__name__", "z"}}, {{1, Integer(1)}}}});
+  database.Close();
+  CHECK(FilesIn(database.path(), ".chunk").at(0) != path);
+}
+
 TEST_CASE("a missing or damaged file stops the start and costs no other") {
   TestDatabase database;
   database.Write(Request(1));

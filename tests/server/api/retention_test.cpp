@@ -79,7 +79,8 @@ TEST_CASE_FIXTURE(RetentionServer, "a delete that may take more than was meant i
   for (const char* parameters :
        {"", "start=0&end=9", "match[]=", "match=g", "match[]=g&strat=5", "match[]=g&End=0",
         "match[]=g&from=5", "match[]=g&start=", "match[]=g&start=0&start=5",
-        "match[]=g&start=5&end=0", "match[]=g&start=yesterday"}) {
+        "match[]=g&start=5&end=0", "match[]=g&start=yesterday", "match[]=g&end=1705000000000",
+        "match[]=g&end=1705000000000000000"}) {
     CHECK_MESSAGE(Delete(parameters).status == 400, parameters);
   }
   for (const char* selector : {"{}", R"({__name__=~".*"})", R"({host!="a"})"}) {
@@ -92,6 +93,13 @@ TEST_CASE_FIXTURE(RetentionServer, "a delete that may take more than was meant i
     CHECK(client.Post(path, "", "Origin: https://page.example\r\n").status == 403);
   }
   CHECK(Export() == "g value=1 1000000000\n");
+}
+
+TEST_CASE_FIXTURE(RetentionServer, "a delete sees a tag called value, and never a string's text") {
+  Write("door value=\"open\" 1\ndoor value=\"error\" 2\ng,value=a value=1 1");
+  CHECK(Delete("match[]=" + UrlEncode(R"(door{value!="open"})")).Says("by their text"));
+  CHECK(Delete("end=9999999999&match[]=" + UrlEncode(R"(g{value="a"})")).status == 204);
+  CHECK(Export() == "door value=\"open\" 1000000000\ndoor value=\"error\" 2000000000\n");
 }
 
 TEST_CASE_FIXTURE(RetentionServer, "a delete that cuts a bucket names ranges that work") {
