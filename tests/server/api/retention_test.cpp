@@ -99,7 +99,7 @@ TEST_CASE_FIXTURE(RetentionServer, "a delete sees a tag called value, and never 
   Write("door value=\"open\" 1\ndoor value=\"error\" 2\ng,value=a value=1 1");
   CHECK(Delete("match[]=" + UrlEncode(R"(door{value!="open"})")).Says("by their text"));
   CHECK(Delete("end=9999999999&match[]=" + UrlEncode(R"(g{value="a"})")).status == 204);
-  CHECK(Export() == "door value=\"open\" 1000000000\ndoor value=\"error\" 2000000000\n");
+  CHECK(Export() == "door value=\"error\" 2000000000\ndoor value=\"open\" 1000000000\n");
 }
 
 TEST_CASE_FIXTURE(RetentionServer, "a delete that cuts a bucket names ranges that work") {
