@@ -116,6 +116,11 @@ Status FolderDatabase::Start(const Options& options) {
   write_queue_.emplace(*committer_);
   scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *options.clock,
                      MergeLimits::For(options.memory_bytes));
+  if (options.background_work) {
+    scheduler_->StartThreads();
+  } else {
+    inventory_->SealOnDemand([this] { return scheduler_->sealer().SealClosed(); });
+  }
   return {};
 }
 

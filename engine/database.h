@@ -26,6 +26,9 @@ struct Options {
   // Small keeps memory and restarts short; large makes fewer files to merge.
   uint64_t head_bytes = uint64_t{32} << 20;
   Retention retention;
+  // If false, work is done only within calls: in CatchUp and Compact, and a write that lacks memory
+  // seals for itself. The same calls then always make the same changes to files.
+  bool background_work = true;
   FileSystem* file_system = &LocalFileSystem();
   const Clock* clock = &SystemClock();
 };

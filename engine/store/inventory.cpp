@@ -1,6 +1,7 @@
 #include "engine/store/inventory.h"
 
 #include <chrono>
+#include <tuple>
 
 #include "engine/base/error.h"
 
@@ -68,6 +69,11 @@ void Inventory::CloseHead(uint64_t segment) {
 Status Inventory::WaitForRoom(size_t bytes) {
   std::unique_lock lock(mutex_);
   const auto has_room = [&] { return closed_heads_.empty() || HeadBytes() <= bytes; };
+  if (seal_on_demand_ && !has_room()) {
+    lock.unlock();
+    std::ignore = seal_on_demand_();  // A failure is left in `seal_failure_`.
+    lock.lock();
+  }
   heads_changed_.wait_for(lock, kMaxWaitForRoom, [&] { return has_room() || !seal_failure_.ok(); });
   if (has_room()) return {};
   return Error(StatusCode::kUnavailable, "memory is full of samples that wait to be sealed: {}",

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -20,6 +21,9 @@ namespace varve::engine {
 class Inventory {
  public:
   Inventory(Chunks chunks, std::vector<ClosedHead> heads, Cache& cache);
+
+  // Has WaitForRoom call `seal`, for want of a thread that seals. Call it before any write.
+  void SealOnDemand(std::function<Status()> seal) { seal_on_demand_ = std::move(seal); }
 
   std::shared_ptr<const Snapshot> TakeSnapshot();
   Stock TakeStock();
@@ -57,6 +61,7 @@ class Inventory {
   uint64_t LogBytes() const;
 
   Cache& cache_;
+  std::function<Status()> seal_on_demand_;
   mutable std::mutex mutex_;
   std::condition_variable_any heads_changed_;
   std::shared_ptr<const Chunks> chunks_;

@@ -26,9 +26,12 @@ Scheduler::Scheduler(Inventory& inventory, Publisher& publisher, Committer& comm
       board_(clock),
       sealer_(inventory, publisher, committer, board_),
       merger_(inventory, publisher, threads_, limits),
-      ager_(inventory, publisher, sealer_, grace, threads_, limits),
-      sealing_thread_([this](const std::stop_token& stop) { SealInBackground(stop); }),
-      working_thread_([this](const std::stop_token& stop) { WorkInBackground(stop); }) {}
+      ager_(inventory, publisher, sealer_, grace, threads_, limits) {}
+
+void Scheduler::StartThreads() {
+  sealing_thread_ = std::jthread([this](const std::stop_token& stop) { SealInBackground(stop); });
+  working_thread_ = std::jthread([this](const std::stop_token& stop) { WorkInBackground(stop); });
+}
 
 Status Scheduler::Compact() {
   const uint64_t last_write = grace_.last_write();
@@ -40,7 +43,11 @@ Status Scheduler::Compact() {
   return sealed.ok() ? worked : sealed.status();
 }
 
-Status Scheduler::CatchUp() { return TakeOver({Urge::kQuiet}); }
+Status Scheduler::CatchUp() {
+  const Status sealed = sealer_.SealClosed();
+  const Status worked = TakeOver({Urge::kQuiet});
+  return sealed.ok() ? worked : sealed;
+}
 
 void Scheduler::Report(Statistics& statistics) const {
   board_.Report(statistics);

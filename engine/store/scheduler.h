@@ -21,6 +21,9 @@ class Scheduler {
   Scheduler(Inventory& inventory, Publisher& publisher, Committer& committer, Grace& grace,
             const Clock& clock, MergeLimits limits);
 
+  // Until this is called, work is done only by the calls below.
+  void StartThreads();
+
   Sealer& sealer() { return sealer_; }
 
   // As in Database. They work on the caller's thread, and background work makes way.

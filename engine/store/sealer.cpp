@@ -21,11 +21,16 @@ Result<bool> Sealer::SealOnce(uint64_t last_segment, const Canceled& canceled) {
   return sealed;
 }
 
-Result<uint64_t> Sealer::SealAll() {
-  const uint64_t last_segment = committer_.CloseHead();
+Status Sealer::SealClosed(uint64_t last_segment) {
   for (bool sealed = true; sealed;) {
     VARVE_ASSIGN(sealed, SealOnce(last_segment, [] { return false; }));
   }
+  return {};
+}
+
+Result<uint64_t> Sealer::SealAll() {
+  const uint64_t last_segment = committer_.CloseHead();
+  VARVE_TRY(SealClosed(last_segment));
   return last_segment;
 }
 

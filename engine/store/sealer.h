@@ -19,6 +19,8 @@ class Sealer {
 
   // Seals one head, unless none up to `last_segment` is left, and returns whether it did.
   Result<bool> SealOnce(uint64_t last_segment, const Canceled& canceled);
+  // Seals the closed heads up to `last_segment`.
+  Status SealClosed(uint64_t last_segment = UINT64_MAX);
   // Seals all that was written so far, and returns its last segment.
   Result<uint64_t> SealAll();
   // Leaves in chunks all that was written so far of some series in `range`.
