@@ -66,6 +66,7 @@ add_library(varve_engine STATIC
   store/merger.cpp
   store/metadata_store.cpp
   store/publisher.cpp
+  store/reserve.cpp
   store/scheduler.cpp
   store/sealer.cpp
   store/stock.cpp

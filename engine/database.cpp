@@ -49,7 +49,11 @@ class FolderDatabase final : public Database {
     return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, *inventory_,
                        scheduler_->sealer(), *publisher_, cache_);
   }
-  Status Compact() override { return scheduler_->Compact(); }
+  Status Compact() override {
+    const Status compacted = scheduler_->Compact();
+    // Later steps may have freed the space that an earlier one lacked.
+    return IsDiskFull(compacted) ? scheduler_->Compact() : compacted;
+  }
   Status CatchUp() override { return scheduler_->CatchUp(); }
 
   void SetRetention(Retention retention) override { grace_->SetRetention(std::move(retention)); }
@@ -67,6 +71,7 @@ class FolderDatabase final : public Database {
     Statistics statistics{.cache_bytes = cache.bytes,
                           .cache_hits = cache.hits,
                           .cache_misses = cache.misses,
+                          .reserved_disk_bytes = reserve_->held_bytes(),
                           .max_disk_bytes = grace_->retention()->max_disk_bytes};
     scheduler_->Report(statistics);
     inventory_->Report(statistics);
@@ -82,6 +87,7 @@ class FolderDatabase final : public Database {
   MetadataStore metadata_;
   std::optional<Grace> grace_;
   std::optional<Inventory> inventory_;
+  std::optional<Reserve> reserve_;
   std::optional<Publisher> publisher_;
   std::optional<Committer> committer_;
   std::optional<WriteQueue> write_queue_;
@@ -110,9 +116,10 @@ Status FolderDatabase::Start(const Options& options) {
 
   grace_.emplace(*options.clock, manifest.clock, options.retention);
   inventory_.emplace(std::move(chunks), std::move(log.heads), cache_);
-  publisher_.emplace(folder_, manifest, *inventory_, cache_, *grace_);
+  reserve_.emplace(folder_, *inventory_, manifest.Encode().size());
+  publisher_.emplace(folder_, manifest, *inventory_, cache_, *grace_, *reserve_);
   committer_.emplace(folder_.log, log.next, std::move(catalog), std::move(spellings), *inventory_,
-                     *grace_, HeadLimitsFor(options));
+                     *reserve_, *grace_, HeadLimitsFor(options));
   write_queue_.emplace(*committer_);
   scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *options.clock,
                      MergeLimits::For(options.memory_bytes));

@@ -44,6 +44,7 @@ struct Statistics {
   uint64_t chunk_disk_bytes = 0;
   uint64_t chunk_samples = 0;
   uint64_t chunk_buckets = 0;
+  uint64_t reserved_disk_bytes = 0;  // Held back so that deletes work on a full disk.
   uint64_t max_disk_bytes = UINT64_MAX;
   TimeRange time_range = TimeRange::Empty();  // Of all samples, sealed or not.
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <tuple>
 
 #include "compression/wire.h"
 #include "engine/base/error.h"
@@ -9,6 +10,15 @@
 #include "engine/base/logging.h"
 
 namespace varve::engine {
+
+Status WriteWholeFile(FileSystem& file_system, const std::string& path, std::string_view bytes) {
+  VARVE_ASSIGN(const auto file, file_system.Create(path));
+  Status written = file->Append(bytes);
+  if (written.ok()) written = file->Sync();
+  // On a full disk, the part that was written may take all the space there is.
+  if (!written.ok()) std::ignore = file_system.Remove(path);
+  return written;
+}
 
 void FileFormat::PutHeader(Bytes& out) const {
   out.Append(magic);
@@ -76,9 +86,7 @@ Status SmallFile::Prepare(std::string_view content) const {
   format_.PutHeader(bytes);
   PutFixed(Checksum(content, 0), bytes);
   bytes.Append(content);
-  VARVE_ASSIGN(const auto file, file_system_.Create(prepared_path_));
-  VARVE_TRY(file->Append(bytes.view()));
-  return file->Sync();
+  return WriteWholeFile(file_system_, prepared_path_, bytes.view());
 }
 
 Status SmallFile::Publish() const {

@@ -10,6 +10,9 @@
 
 namespace varve::engine {
 
+// Makes the content durable, but not the name. After a failure it tries to leave no file.
+Status WriteWholeFile(FileSystem& file_system, const std::string& path, std::string_view bytes);
+
 // Every file starts with its kind's magic and the version of its format.
 struct FileFormat {
   static constexpr size_t kHeaderBytes = 12;

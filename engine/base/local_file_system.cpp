@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -17,13 +18,18 @@ namespace {
 constexpr mode_t kFileMode = 0600;
 constexpr mode_t kDirectoryMode = 0700;
 
+StatusCode CodeOf(int error) {
+  if (error == ENOSPC || error == EDQUOT) return StatusCode::kUnavailable;
+  return error == ENOENT ? StatusCode::kNotFound : StatusCode::kIo;
+}
+
 Status Failure(std::string_view action, std::string_view path, int error = errno) {
-  return Error(error == ENOENT ? StatusCode::kNotFound : StatusCode::kIo, "cannot {} {}: {}",
-               action, path, std::generic_category().message(error));
+  return Error(CodeOf(error), "cannot {} {}: {}", action, path,
+               std::generic_category().message(error));
 }
 
 // An open file, closed when dropped. For a lock, being open is holding it.
-class OpenFile final : public WritableFile, public FileLock {
+class OpenFile final : public WritableFile, public FileLock, public HeldSpace {
  public:
   static Result<std::unique_ptr<OpenFile>> Open(const std::string& path, int flags) {
     const int descriptor = ::open(path.c_str(), flags | O_CLOEXEC, kFileMode);
@@ -50,9 +56,24 @@ class OpenFile final : public WritableFile, public FileLock {
     return ::fdatasync(descriptor_) == 0 ? Status() : Failure("sync", path_);
   }
 
+  Status Resize(uint64_t bytes) override {
+    const int error =
+        bytes > held_bytes_ ? ::posix_fallocate(descriptor_, held_bytes_, bytes - held_bytes_) : 0;
+    // Shrinks, or gives back the part that a failed allocation got.
+    if (error != 0 || bytes < held_bytes_) VARVE_TRY(Cut(std::min(bytes, held_bytes_)));
+    if (error != 0) return Failure("reserve space as", path_, error);
+    held_bytes_ = bytes;
+    return {};
+  }
+
+  Status Cut(uint64_t size) {
+    return ::ftruncate(descriptor_, size) == 0 ? Status() : Failure("truncate", path_);
+  }
+
  private:
   const int descriptor_;
   const std::string path_;
+  uint64_t held_bytes_ = 0;
 };
 
 class Local final : public FileSystem {
@@ -111,9 +132,16 @@ class Local final : public FileSystem {
     return {};
   }
 
+  Status Overwrite(const std::string& path, uint64_t offset, std::string_view bytes) override {
+    VARVE_ASSIGN(const auto file, OpenFile::Open(path, O_WRONLY));
+    if (::lseek(file->descriptor(), offset, SEEK_SET) < 0) return Failure("seek in", path);
+    VARVE_TRY(file->Append(bytes));
+    return file->Sync();
+  }
+
   Status Truncate(const std::string& path, uint64_t size) override {
     VARVE_ASSIGN(const auto file, OpenFile::Open(path, O_WRONLY));
-    if (::ftruncate(file->descriptor(), size) != 0) return Failure("truncate", path);
+    VARVE_TRY(file->Cut(size));
     return file->Sync();
   }
 
@@ -123,6 +151,19 @@ class Local final : public FileSystem {
 
   Status Remove(const std::string& path) override {
     return ::unlink(path.c_str()) == 0 ? Status() : Failure("remove", path);
+  }
+
+  Result<uint64_t> FreeBytes(const std::string& directory) override {
+    std::error_code error;
+    const std::filesystem::space_info space = std::filesystem::space(directory, error);
+    if (error) return Failure("measure", directory, error.value());
+    return space.available;
+  }
+
+  Result<std::unique_ptr<HeldSpace>> HoldSpace(const std::string& path) override {
+    VARVE_ASSIGN(auto file, OpenFile::Open(path, O_RDWR | O_CREAT | O_TRUNC));
+    VARVE_TRY(Remove(path));
+    return file;
   }
 
   Result<std::unique_ptr<FileLock>> Lock(const std::string& path) override {

@@ -37,15 +37,14 @@ bool HasMarkAfter(std::string_view file, uint64_t offset, uint64_t salt) {
   return false;
 }
 
-Status SetAside(const NumberedFiles& files, const std::string& path, uint64_t offset,
+Status SetAside(FileSystem& file_system, const std::string& path, uint64_t offset,
                 std::string_view tail) {
   const std::string aside = fmt::format("{}.{}.torn", path, offset);
-  VARVE_ASSIGN(const auto file, files.file_system().Create(aside));
-  VARVE_TRY(file->Append(tail));
-  VARVE_TRY(file->Sync());
+  const Status written = WriteWholeFile(file_system, aside, tail);
+  if (!IsDiskFull(written)) VARVE_TRY(written);
   Log(Severity::kWarning,
-      "{} has a torn tail at offset {}: {} bytes that were never acknowledged are set aside in {}",
-      path, offset, tail.size(), aside);
+      "{} has a torn tail at offset {}: {} bytes that were never acknowledged are {}", path, offset,
+      tail.size(), written.ok() ? "set aside in " + aside : "dropped, as the disk is full");
   return {};
 }
 
@@ -63,7 +62,7 @@ Result<SegmentWriter> SegmentWriter::Create(const NumberedFiles& files, uint64_t
   VARVE_TRY(writer.Flush());
   VARVE_TRY(writer.file_->Sync());
   VARVE_TRY(files.file_system().SyncDirectory(files.directory()));
-  writer.synced_bytes_ = writer.written_bytes_;
+  writer.synced_bytes_ = writer.sound_bytes_ = writer.written_bytes_;
   return writer;
 }
 
@@ -85,6 +84,7 @@ Status SegmentWriter::Sync() {
   Add({});
   VARVE_TRY(Flush());
   synced_bytes_ = synced_bytes;
+  sound_bytes_ = written_bytes_;
   return {};
 }
 
@@ -93,6 +93,11 @@ Status SegmentWriter::Flush() {
   written_bytes_ += queued_.size();
   queued_.clear();
   return {};
+}
+
+Status FailedTail::Cut(const NumberedFiles& files) const {
+  const Status cut = files.file_system().Truncate(files.PathOf(segment), offset);
+  return cut.code() == StatusCode::kNotFound ? Status() : cut;
 }
 
 Result<std::optional<SegmentHeader>> SegmentHeader::Read(const NumberedFiles& files,
@@ -121,20 +126,31 @@ Result<uint64_t> ReplaySegment(const NumberedFiles& files, uint64_t number,
   VARVE_TRY(files.file_system().ReadAt(path, 0, bytes));
 
   uint64_t offset = kHeaderBytes;
+  uint64_t last_mark = offset;
+  uint64_t records_end = offset;
   while (offset < bytes.size()) {
     const std::optional<std::string_view> payload = RecordAt(bytes.view(), offset, header.salt);
     if (!payload) break;
     if (!payload->empty() && !visit(*payload)) return Damage(path, offset, "a record is malformed");
+    if (payload->empty()) last_mark = offset;
     offset += kFrameBytes + payload->size();
+    if (!payload->empty()) records_end = offset;
   }
 
   if (closed_bytes ? offset != *closed_bytes : HasMarkAfter(bytes.view(), offset, header.salt)) {
     return Damage(path, offset, "a record that was synced is cut short or fails its checksum");
   }
   if (closed_bytes) return offset;
-  if (offset < size) VARVE_TRY(SetAside(files, path, offset, bytes.view().substr(offset)));
-  VARVE_TRY(files.file_system().Truncate(path, offset));
-  return offset;
+
+  FileSystem& file_system = files.file_system();
+  if (offset < size) VARVE_TRY(SetAside(file_system, path, offset, bytes.view().substr(offset)));
+  VARVE_TRY(file_system.Truncate(path, offset));
+  if (records_end > last_mark) {
+    // If their sync failed, these bytes are only in the kernel's cache, and no sync writes them.
+    const std::string_view unproven = bytes.view().substr(last_mark, records_end - last_mark);
+    VARVE_TRY(file_system.Overwrite(path, last_mark, unproven));
+  }
+  return records_end;
 }
 
 }  // namespace varve::engine

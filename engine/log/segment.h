@@ -24,13 +24,16 @@ class SegmentWriter {
 
   // Queues a record. Requires: the parts of its payload are not all empty.
   void Add(std::initializer_list<std::string_view> parts);
-  // Makes the queued records durable. After a failure the writer must be dropped.
+  // Makes the queued records durable. After a failure the writer must be dropped, and the file
+  // cut to sound_bytes().
   Status Sync();
   // Makes the last mark durable too.
   Status Close() { return file_->Sync(); }
 
   // Where the last durable record ends.
   uint64_t synced_bytes() const { return synced_bytes_; }
+  // Where its mark ends.
+  uint64_t sound_bytes() const { return sound_bytes_; }
 
  private:
   SegmentWriter(std::unique_ptr<WritableFile> file, uint64_t salt)
@@ -43,6 +46,16 @@ class SegmentWriter {
   Bytes queued_;
   uint64_t written_bytes_ = 0;
   uint64_t synced_bytes_ = 0;
+  uint64_t sound_bytes_ = 0;
+};
+
+// What a failed append or sync left at the end of a segment.
+struct FailedTail {
+  // Durably. A segment that was sealed and removed meanwhile needs nothing.
+  Status Cut(const NumberedFiles& files) const;
+
+  uint64_t segment;
+  uint64_t offset;
 };
 
 struct SegmentHeader {
@@ -55,7 +68,8 @@ struct SegmentHeader {
 
 // Calls `visit` with each record's payload, and returns where the last one ends. `visit` returns
 // false for a malformed one. A segment that a later one closed must be sound up to `closed_bytes`.
-// The newest is made durable, and its torn tail, if any, is moved to a file beside it.
+// The newest is made durable, and its torn tail, if any, is moved to a file beside it, if there
+// is room.
 Result<uint64_t> ReplaySegment(const NumberedFiles& files, uint64_t number,
                                const SegmentHeader& header, std::optional<uint64_t> closed_bytes,
                                const std::function<bool(std::string_view)>& visit);

@@ -162,7 +162,7 @@ Result<bool> Ager::Downsample(Task& task, Cache& cache, const Canceled& canceled
   }
   const Status published =
       publisher_.Publish(order, threads_, BuryIfUnchanged(task.policy, scope, inputs));
-  if (published.code() == StatusCode::kLimit) {
+  if (published.code() == StatusCode::kLimit || (can_shrink && IsDiskFull(published))) {
     task.range = {std::max(whole.first, window.first), whole.last};
     task.max_length_ns = std::min(LengthOf(window), task.max_length_ns) / 2;
     return false;

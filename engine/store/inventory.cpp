@@ -1,5 +1,6 @@
 #include "engine/store/inventory.h"
 
+#include <algorithm>
 #include <chrono>
 #include <tuple>
 
@@ -33,6 +34,11 @@ Stock Inventory::TakeStock() {
 uint64_t Inventory::disk_bytes() const {
   const std::lock_guard lock(mutex_);
   return chunk_bytes_ + LogBytes();
+}
+
+Inventory::Footprint Inventory::footprint() const {
+  const std::lock_guard lock(mutex_);
+  return {LogBytes(), largest_chunk_bytes_};
 }
 
 void Inventory::Report(Statistics& statistics) const {
@@ -103,8 +109,11 @@ void Inventory::SetChunks(Chunks chunks, uint64_t sealed_through) {
   const std::lock_guard lock(mutex_);
   old_snapshot.swap(snapshot_);
   chunks_.swap(swapped);
-  chunk_bytes_ = 0;
-  for (const LiveChunk& chunk : *chunks_) chunk_bytes_ += chunk->record().file_bytes;
+  chunk_bytes_ = largest_chunk_bytes_ = 0;
+  for (const LiveChunk& chunk : *chunks_) {
+    chunk_bytes_ += chunk->record().file_bytes;
+    largest_chunk_bytes_ = std::max(largest_chunk_bytes_, chunk->record().file_bytes);
+  }
   while (!closed_heads_.empty() && closed_heads_.front().segment <= sealed_through) {
     closed_heads_.pop_front();
     seal_failure_ = {};

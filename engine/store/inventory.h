@@ -20,6 +20,11 @@ namespace varve::engine {
 // head. Every change is atomic to snapshots. Thread-safe.
 class Inventory {
  public:
+  struct Footprint {
+    uint64_t log_bytes;
+    uint64_t largest_chunk_bytes;
+  };
+
   Inventory(Chunks chunks, std::vector<ClosedHead> heads, Cache& cache);
 
   // Has WaitForRoom call `seal`, for want of a thread that seals. Call it before any write.
@@ -29,6 +34,7 @@ class Inventory {
   Stock TakeStock();
   // Of the chunks and the log.
   uint64_t disk_bytes() const;
+  Footprint footprint() const;
   // Counts deletes and expiries, after which a series may be gone.
   uint64_t erasures() const { return erasures_; }
   void NoteErasure() { ++erasures_; }
@@ -66,6 +72,7 @@ class Inventory {
   std::condition_variable_any heads_changed_;
   std::shared_ptr<const Chunks> chunks_;
   uint64_t chunk_bytes_ = 0;
+  uint64_t largest_chunk_bytes_ = 0;
   std::atomic<uint64_t> erasures_ = 0;
   std::deque<ClosedHead> closed_heads_;
   Head open_head_;

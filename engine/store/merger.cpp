@@ -26,8 +26,13 @@ Tombstones TakeOut(const Chunks& inputs, Chunks& live) {
 }  // namespace
 
 Result<bool> Merger::MergeOnce(Urge urge, uint64_t last_segment, const Canceled& canceled) {
-  const Chunks inputs = ChooseInputs(urge, last_segment, failed_);
-  return inputs.empty() ? false : Attempt(inputs, canceled);
+  // A merge can wait for space, and leaves half of what there is to writers.
+  const uint64_t room_bytes = publisher_.reserve().SpareBytes() / 2;
+  const Chunks inputs = ChooseInputs(urge, last_segment, failed_, room_bytes);
+  if (inputs.empty()) return false;
+  Result<bool> merged = Attempt(kMergeJob, inputs, canceled);
+  if (!IsDiskFull(merged.status())) return merged;
+  return Status(StatusCode::kCanceled, "the disk filled up meanwhile");
 }
 
 Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
@@ -39,7 +44,7 @@ Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
            !failed_.contains(number) && chunk->summary().time_range.last <= through;
   });
   if (due == chunks->end()) return false;
-  Result<bool> purged = Attempt({*due}, canceled);
+  Result<bool> purged = Attempt(kPurgeJob, {*due}, canceled);
   if (purged.status().code() == StatusCode::kCorruption) {
     tombstones_tried_[(*due)->record().number] = due->tombstones().size();
   }
@@ -47,13 +52,17 @@ Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
 }
 
 void Merger::ReportBacklog(Statistics& statistics) const {
-  statistics.jobs[kMergeJob].backlog = ChooseInputs(Urge::kQuiet, UINT64_MAX, {}).size();
+  statistics.jobs[kMergeJob].backlog =
+      ChooseInputs(Urge::kQuiet, UINT64_MAX, {}, UINT64_MAX).size();
   statistics.jobs[kPurgeJob].backlog = std::ranges::count_if(
       *inventory_.chunks(), [](const LiveChunk& chunk) { return !chunk.tombstones().empty(); });
 }
 
 // Each tier is planned apart, so that a file's data leaves its level at about one time.
-Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over) const {
+Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over,
+                            uint64_t room_bytes) const {
+  MergeLimits limits = limits_;
+  limits.file_bytes = std::min(limits.file_bytes, room_bytes);
   const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
   for (auto first = chunks->begin(), end = first; first != chunks->end(); first = end) {
     std::vector<MergeCandidate> candidates;
@@ -61,10 +70,11 @@ Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& pas
          ++end) {
       if ((*end)->summary().segments.first > last_segment) continue;
       const ChunkRecord& record = (*end)->record();
-      candidates.push_back(
-          {&record, (*end)->file().damaged() || passed_over.contains(record.number)});
+      candidates.push_back({&record, (*end)->file().damaged() ||
+                                         passed_over.contains(record.number) ||
+                                         record.file_bytes > room_bytes});
     }
-    const std::span<const MergeCandidate> chosen = PlanMerge(candidates, urge, limits_);
+    const std::span<const MergeCandidate> chosen = PlanMerge(candidates, urge, limits);
     if (chosen.empty()) continue;
     first += chosen.data() - candidates.data();
     return Chunks(first, first + std::ssize(chosen));
@@ -72,8 +82,8 @@ Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& pas
   return {};
 }
 
-Result<bool> Merger::Attempt(const Chunks& inputs, const Canceled& canceled) {
-  Status merged = Merge(inputs, canceled);
+Result<bool> Merger::Attempt(JobKind job, const Chunks& inputs, const Canceled& canceled) {
+  Status merged = Merge(job, inputs, canceled);
   if (merged.ok()) return true;
   // Merges pass over a chunk that was found damaged anyway. Otherwise, one is enough to change the
   // run.
@@ -84,7 +94,7 @@ Result<bool> Merger::Attempt(const Chunks& inputs, const Canceled& canceled) {
   return merged;
 }
 
-Status Merger::Merge(const Chunks& inputs, const Canceled& canceled) {
+Status Merger::Merge(JobKind job, const Chunks& inputs, const Canceled& canceled) {
   Cache cache(inputs.size() * kCacheBytesPerInput);
   const ChunkSummary& first = inputs.front()->summary();
   RewriteOrder order{.effort = compression::Effort::kBest,
@@ -97,7 +107,8 @@ Status Merger::Merge(const Chunks& inputs, const Canceled& canceled) {
     if (fresh) fresh = fresh->With(later);
     return Status();
   };
-  return publisher_.Publish(order, threads_, replace);
+  return job == kPurgeJob ? publisher_.Publish(order, threads_, replace)
+                          : publisher_.PublishInSpareRoom(order, threads_, replace);
 }
 
 }  // namespace varve::engine

@@ -30,9 +30,10 @@ class Merger {
  private:
   using Numbers = std::set<uint64_t>;
 
-  Chunks ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over) const;
-  Result<bool> Attempt(const Chunks& inputs, const Canceled& canceled);
-  Status Merge(const Chunks& inputs, const Canceled& canceled);
+  Chunks ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over,
+                      uint64_t room_bytes) const;
+  Result<bool> Attempt(JobKind job, const Chunks& inputs, const Canceled& canceled);
+  Status Merge(JobKind job, const Chunks& inputs, const Canceled& canceled);
 
   Inventory& inventory_;
   Publisher& publisher_;

@@ -6,17 +6,32 @@
 namespace varve::engine {
 
 Publisher::Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory,
-                     Cache& cache, Grace& grace)
+                     Cache& cache, Grace& grace, Reserve& reserve)
     : folder_(folder),
       inventory_(inventory),
       cache_(cache),
       grace_(grace),
+      reserve_(reserve),
       next_chunk_(manifest.next_chunk),
       sealed_through_(manifest.sealed_through) {}
 
 Status Publisher::Publish(const RewriteOrder& order, ThreadPool& threads, const Edit& edit) {
+  const Edit guarded = [&](auto&&... arguments) {
+    // The chunk of a tier adds to the data until its originals are purged.
+    if (order.downsample) VARVE_TRY(reserve_.CheckRoomToPurge());
+    return edit(arguments...);
+  };
+  return reserve_.LendIfNeeded([&] { return PublishInSpareRoom(order, threads, guarded); });
+}
+
+Status Publisher::Publish(const Edit& edit) {
+  return reserve_.LendIfNeeded([&] { return Commit(std::nullopt, edit); });
+}
+
+Status Publisher::PublishInSpareRoom(const RewriteOrder& order, ThreadPool& threads,
+                                     const Edit& edit) {
   VARVE_ASSIGN(const auto record, Rewrite(order, folder_.chunks, next_chunk_++, threads));
-  if (!record) return Publish(edit);
+  if (!record) return Commit(std::nullopt, edit);
   return Commit(LiveChunk(std::make_shared<const Chunk>(folder_.chunks, cache_, *record)), edit);
 }
 
@@ -42,6 +57,7 @@ Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
   in_doubt_.clear();
   inventory_.SetChunks(std::move(live), manifest->sealed_through);
   while (sealed_through_ < manifest->sealed_through) folder_.log.Discard(++sealed_through_);
+  reserve_.Refit();
   return {};
 }
 
@@ -57,7 +73,9 @@ Result<Manifest> Publisher::Prepare(Chunks& live, std::optional<LiveChunk>& fres
   for (const LiveChunk& chunk : live) {
     manifest.chunks.push_back({chunk->record(), chunk.tombstones()});
   }
-  VARVE_TRY(folder_.manifest.Prepare(manifest.Encode().view()));
+  const Bytes encoded = manifest.Encode();
+  VARVE_TRY(folder_.manifest.Prepare(encoded.view()));
+  reserve_.NoteManifest(encoded.size());
   return manifest;
 }
 

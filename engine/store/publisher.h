@@ -10,6 +10,7 @@
 #include "engine/retention/grace.h"
 #include "engine/store/data_folder.h"
 #include "engine/store/inventory.h"
+#include "engine/store/reserve.h"
 
 namespace varve::engine {
 
@@ -23,12 +24,17 @@ class Publisher {
   static Status KeepAll(Chunks&, std::optional<LiveChunk>&) { return {}; }
 
   Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory, Cache& cache,
-            Grace& grace);
+            Grace& grace, Reserve& reserve);
 
   // After a failure of either, or of `edit`, all stays as it was. Otherwise the files of dropped
-  // chunks go, and so do the heads and log segments that a new chunk holds.
+  // chunks go, and so do the heads and log segments that a new chunk holds. On a full disk they
+  // draw on the reserve, and `edit` may then be called twice.
   Status Publish(const RewriteOrder& order, ThreadPool& threads, const Edit& edit);
-  Status Publish(const Edit& edit) { return Commit(std::nullopt, edit); }
+  Status Publish(const Edit& edit);
+
+  // For work that frees no space, and so must make do without the reserve.
+  Status PublishInSpareRoom(const RewriteOrder& order, ThreadPool& threads, const Edit& edit);
+  Reserve& reserve() { return reserve_; }
 
  private:
   Status Commit(std::optional<LiveChunk> fresh, const Edit& edit);
@@ -39,6 +45,7 @@ class Publisher {
   Inventory& inventory_;
   Cache& cache_;
   Grace& grace_;
+  Reserve& reserve_;
   std::atomic<uint64_t> next_chunk_;
 
   std::mutex mutex_;  // Guards the rest, and the manifest.

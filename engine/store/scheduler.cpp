@@ -88,6 +88,7 @@ Status Scheduler::Work(const Shift& shift) {
     // Steady writing can keep a shift going for days, in which more becomes due.
     if (worked && !aging && !shift.urge && failure.ok()) ager_.Begin(std::nullopt);
   }
+  publisher_.reserve().Refit();  // The files that the last step replaced are gone only now.
   return failure;
 }
 

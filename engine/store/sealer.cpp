@@ -35,6 +35,7 @@ Result<uint64_t> Sealer::SealAll() {
 }
 
 Status Sealer::SealIfAny(std::span<const Selector> selectors, TimeRange range) {
+  VARVE_TRY(committer_.MendLog());
   bool any = false;
   for (const auto& head : inventory_.TakeStock().heads) {
     if (any || !head->time_range.Overlaps(range)) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 
 #include "engine/base/error.h"
 #include "engine/base/logging.h"
@@ -31,9 +32,10 @@ void PendingWrite::Pack() {
 
 Committer::Committer(const NumberedFiles& log_files, LogPosition position,
                      std::shared_ptr<Catalog> catalog, Spellings spellings, Inventory& inventory,
-                     Grace& grace, HeadLimits limits)
+                     Reserve& reserve, Grace& grace, HeadLimits limits)
     : log_files_(log_files),
       inventory_(inventory),
+      reserve_(reserve),
       grace_(grace),
       limits_(limits),
       catalog_(std::move(catalog)),
@@ -69,6 +71,11 @@ uint64_t Committer::CloseHead() {
   const std::lock_guard lock(mutex_);
   EndSegment();
   return position_.segment - 1;
+}
+
+Status Committer::MendLog() {
+  const std::lock_guard lock(mutex_);
+  return CutFailedTail();
 }
 
 void Committer::Report(Statistics& statistics) const {
@@ -108,6 +115,12 @@ Status Committer::CheckQuota() {
                used, quota);
 }
 
+Status Committer::CutFailedTail() {
+  if (failed_tail_) VARVE_TRY(failed_tail_->Cut(log_files_));
+  failed_tail_.reset();
+  return {};
+}
+
 void Committer::EndSegment() {
   if (!inventory_.open_head().empty()) {
     inventory_.CloseHead(position_.segment);
@@ -140,14 +153,26 @@ Status Committer::Stage(PendingWrite& write) {
   }
   if (write.packed.empty()) return {};
 
-  if (!segment_) {
-    VARVE_ASSIGN(segment_,
-                 SegmentWriter::Create(log_files_, position_.segment, position_.previous_bytes));
-  }
   Bytes definitions;
   definitions_.Define(*table, write.resolved.entries, definitions);
+  if (Status ready = ReadyLog(definitions.size() + write.packed.size()); !ready.ok()) {
+    // The segment lacks these definitions. And on a full disk, sealing it frees space.
+    Flush();
+    EndSegment();
+    reserve_.Settle(false);
+    return ready;
+  }
   segment_->Add({definitions.view(), write.packed.view()});
   staged_.push_back(&write);
+  return {};
+}
+
+Status Committer::ReadyLog(size_t record_bytes) {
+  VARVE_TRY(CutFailedTail());
+  VARVE_TRY(reserve_.Admit(record_bytes));
+  if (segment_) return {};
+  VARVE_ASSIGN(segment_,
+               SegmentWriter::Create(log_files_, position_.segment, position_.previous_bytes));
   return {};
 }
 
@@ -161,7 +186,10 @@ void Committer::Flush() {
     // What the file holds past its last good sync is unknown, so nothing more goes into it.
     Log(Severity::kError, "{}", synced.message());
     for (PendingWrite* write : writes) write->status = Unavailable(synced);
-    return EndSegment();
+    failed_tail_ = {position_.segment, segment_->sound_bytes()};
+    EndSegment();
+    std::ignore = CutFailedTail();  // The next write or delete tries again, and fails with it.
+    return reserve_.Settle(false);
   }
 
   std::vector<const Entries*> entries;
@@ -173,6 +201,7 @@ void Committer::Flush() {
   }
   log_bytes_written_ += segment_->synced_bytes() - inventory_.open_head().state().log_bytes;
   inventory_.Apply(catalog_->View(), entries, segment_->synced_bytes());
+  reserve_.Settle(true);
 }
 
 }  // namespace varve::engine

@@ -13,8 +13,8 @@
 #include "engine/log/recovery.h"
 #include "engine/log/segment.h"
 #include "engine/retention/grace.h"
-
 #include "engine/store/inventory.h"
+#include "engine/store/reserve.h"
 #include "engine/write/clash_court.h"
 
 namespace varve::engine {
@@ -47,7 +47,8 @@ class Committer {
  public:
   // `spellings` has those of the chunks.
   Committer(const NumberedFiles& log_files, LogPosition position, std::shared_ptr<Catalog> catalog,
-            Spellings spellings, Inventory& inventory, Grace& grace, HeadLimits limits);
+            Spellings spellings, Inventory& inventory, Reserve& reserve, Grace& grace,
+            HeadLimits limits);
   ~Committer();
 
   // Resolves and packs the batch. Each writer does this for itself, before it queues.
@@ -58,6 +59,8 @@ class Committer {
   void Commit(std::span<PendingWrite* const> writes) noexcept;
   // Returns the last segment that has writes, all of which are then in closed heads or chunks.
   uint64_t CloseHead();
+  // Succeeds once no write that failed can return at a restart.
+  Status MendLog();
 
   void Report(Statistics& statistics) const;
 
@@ -65,14 +68,17 @@ class Committer {
   std::shared_ptr<Catalog> catalog() const;
   Status MakeRoom();
   Status CheckQuota();
+  Status CutFailedTail();
   void EndSegment();
   void RenewCatalog();
   Status Stage(PendingWrite& write);
+  Status ReadyLog(size_t record_bytes);
   // Syncs what is staged, and applies it.
   void Flush();
 
   const NumberedFiles& log_files_;
   Inventory& inventory_;
+  Reserve& reserve_;
   Grace& grace_;
   const HeadLimits limits_;
 
@@ -83,6 +89,7 @@ class Committer {
   std::mutex mutex_;
   LogPosition position_;
   std::optional<SegmentWriter> segment_;  // Made by the first write that needs it.
+  std::optional<FailedTail> failed_tail_;
   DefinitionWriter definitions_;
   Spellings spellings_;
   size_t metrics_spelled_ = 0;  // How many of the catalog's are in `spellings_`.

@@ -149,6 +149,8 @@ void AddStorage(const engine::Statistics& engine, Page& page) {
   page.Single("varve_chunks", "Chunk files.", engine.chunks);
   page.Single("varve_chunk_samples", "Samples in chunk files.", engine.chunk_samples);
   page.Single("varve_chunk_buckets", "Buckets of tiers in chunk files.", engine.chunk_buckets);
+  page.Single("varve_reserved_disk_bytes", "Space held back so that deletes work on a full disk.",
+              engine.reserved_disk_bytes);
   page.Single("varve_max_disk_bytes", "The value of max_disk, or 0 if there is no quota.",
               engine.max_disk_bytes == UINT64_MAX ? 0 : engine.max_disk_bytes);
 }

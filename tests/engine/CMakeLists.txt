@@ -1,4 +1,7 @@
-add_library(varve_test_database STATIC test_database.cpp)
+add_library(varve_test_database STATIC
+  ../retention/memory_disk.cpp
+  ../retention/memory_file.cpp
+  test_database.cpp)
 target_link_libraries(varve_test_database PUBLIC varve_engine doctest::doctest)
 target_compile_options(varve_test_database PRIVATE -O0)
 

@@ -1,8 +1,8 @@
 #include <filesystem>
 
 #include "engine/base/error.h"
-#include "tests/engine/flaky_file_system.h"
 #include "tests/engine/test_database.h"
+#include "tests/retention/memory_disk.h"
 
 namespace varve::engine::test {
 namespace {
@@ -169,10 +169,9 @@ TEST_CASE("a folder serves one database at a time") {
 
 TEST_CASE("a disk that fails at any step loses nothing acknowledged") {
   for (const bool restart_first : {false, true}) {
-    FlakyFileSystem disk;
-    for (int operations = 0; operations == 0 || disk.broken(); ++operations) {
+    for (int operations = 0, broke = 1; broke != 0; ++operations) {
       CAPTURE(operations);
-      disk.Mend();
+      MemoryDisk disk;
       TestDatabase database({.file_system = &disk});
       disk.BreakAfter(operations);
       std::vector<int> failed;
@@ -184,7 +183,7 @@ TEST_CASE("a disk that fails at any step loses nothing acknowledged") {
         if (number % 2 == 0) CHECK((database->Compact().ok() || disk.broken()));
         CHECK(database.Read() == acknowledged);
       }
-      const bool broke = disk.broken();
+      broke = disk.broken();
       if (restart_first) database.Close();
       disk.Mend();
       if (restart_first) database.Reopen();
@@ -193,8 +192,7 @@ TEST_CASE("a disk that fails at any step loses nothing acknowledged") {
       CHECK(database.Read() == ContentOf({1, 2, 3, 4}));
       Must(database->Compact());
       database.Close();
-      CHECK(FilesIn(database.path(), ".chunk").size() == 1);
-      if (broke) disk.BreakAfter(-1);
+      CHECK(Must(disk.List(database.path() + "/chunks")).size() == 1);
     }
   }
 }

@@ -24,18 +24,6 @@ class PlainKeys final : public KeyDecoder {
   }
 };
 
-Samples SamplesOf(const TypedSamples& typed) {
-  Samples samples;
-  for (size_t i = 0; i < typed.size(); ++i) {
-    const bool is_text = typed.types[i] == ValueType::kString;
-    samples.emplace_hint(
-        samples.end(), typed.times[i],
-        is_text ? Text(std::string(typed.text(i))) : Value{typed.types[i], typed.words[i]});
-  }
-  CHECK(std::ranges::adjacent_find(typed.times, std::greater_equal()) == typed.times.end());
-  return samples;
-}
-
 bool Agree(const NumericSamples& numbers, const Samples& samples) {
   size_t i = 0;
   return numbers.size() == samples.size() && std::ranges::all_of(samples, [&](const auto& sample) {
@@ -98,6 +86,18 @@ Labels LabelsOf(const Series& series) {
   Labels labels = {{"__name__", std::string(series.metric->name.value)}};
   for (const Label& tag : series.tags) labels.emplace(tag.name, tag.value);
   return labels;
+}
+
+Samples SamplesOf(const TypedSamples& typed) {
+  Samples samples;
+  for (size_t i = 0; i < typed.size(); ++i) {
+    const bool is_text = typed.types[i] == ValueType::kString;
+    samples.emplace_hint(
+        samples.end(), typed.times[i],
+        is_text ? Text(std::string(typed.text(i))) : Value{typed.types[i], typed.words[i]});
+  }
+  CHECK(std::ranges::adjacent_find(typed.times, std::greater_equal()) == typed.times.end());
+  return samples;
 }
 
 Result<WriteOutcome> TryWrite(Database& database, const std::vector<Point>& points,

@@ -58,6 +58,7 @@ void Apply(const std::vector<Point>& points, Content& content);
 
 Matcher Match(std::string name, MatchType type, std::string value);
 Labels LabelsOf(const Series& series);
+Samples SamplesOf(const TypedSamples& typed);
 
 Result<WriteOutcome> TryWrite(Database& database, const std::vector<Point>& points,
                               OnRefusal on_refusal = OnRefusal::kStoreTheRest);

@@ -1,12 +1,14 @@
+add_library(varve_test_rig STATIC rig.cpp)
+target_link_libraries(varve_test_rig PUBLIC varve_test_database varve_query)
+target_compile_options(varve_test_rig PRIVATE -O0)
+
 varve_test_suite(retention
   SOURCES
     crash_test.cpp
     delete_test.cpp
     expiry_test.cpp
     long_window_test.cpp
-    memory_disk.cpp
-    rig.cpp
     seam_test.cpp
     tier_test.cpp
     years_test.cpp
-  LIBRARIES varve_test_database varve_query)
+  LIBRARIES varve_test_rig)

@@ -1,4 +1,3 @@
-#include "tests/engine/flaky_file_system.h"
 #include "tests/retention/rig.h"
 
 namespace varve::engine::test {
@@ -86,9 +85,9 @@ TEST_CASE("a crash leaves a delete whole or absent, and whole once it is acknowl
 
 TEST_CASE("a disk that fails anywhere in downsampling costs nothing, and needs no restart") {
   const SimulatedClock clock;
-  FlakyFileSystem disk;
   for (int operations = 0, broke = 1; broke != 0; ++operations) {
     CAPTURE(operations);
+    MemoryDisk disk;
     TestDatabase database({.retention = {{kPolicy}}, .file_system = &disk, .clock = &clock});
     for (const int days : {3, 10}) WriteOld(days, 1, database);
     const Graph before = Sums(*database);
