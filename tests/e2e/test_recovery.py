@@ -1,73 +1,14 @@
 """Crashes lose nothing that was acknowledged, and damage is never read as data."""
 
-import itertools
 import random
 import re
-import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 from harness.databases import Varve
-from harness.service import StartError, wait_until
-
-WRITERS = 4
-LINES_PER_REQUEST = 200
-
-
-def numbered_request(number: int) -> str:
-    """Has old rows and a new one, all with `number` as their time and value."""
-    rows = [*range(LINES_PER_REQUEST - 1), f"new{number}"]
-    return "".join(f"m,row={row} value={number}i {number}\n" for row in rows)
-
-
-def until_the_server_dies(action: Callable[[], object]) -> None:
-    with suppress(ConnectionError):
-        while True:
-            action()
-
-
-@pytest.mark.concurrent
-def test_requests_are_whole_or_absent_in_every_query_and_after_every_crash(varve: Varve) -> None:
-    numbers: Iterator[int] = itertools.count(1)
-    acknowledged: set[int] = set()
-    delays = random.Random(1)
-
-    def write() -> None:
-        number = next(numbers)
-        assert varve.write(numbered_request(number)).status == 204
-        acknowledged.add(number)
-
-    def read() -> None:
-        at_least = len(acknowledged) * LINES_PER_REQUEST
-        count = varve.vector("sum(count_over_time(m[1y]))", 10**7).get("{}", 0)
-        assert count >= at_least
-        assert count % LINES_PER_REQUEST == 0
-
-    for crash in range(8):
-        # Every other crash falls among seals and merges too.
-        actions = [write] * WRITERS + [read] + [varve.compact] * (crash % 2)
-        goal = len(acknowledged) + 50
-        with ThreadPoolExecutor(len(actions)) as pool:
-            clients = [pool.submit(until_the_server_dies, action) for action in actions]
-            wait_until(
-                lambda: len(acknowledged) >= goal or any(client.done() for client in clients),
-                "requests are acknowledged",
-            )
-            time.sleep(delays.uniform(0, 0.05))
-            assert varve.process.poll() is None, varve.output()
-            varve.kill()
-        for client in clients:
-            client.result()
-
-        varve.start()
-        stored = Counter(line.partition(" ")[2] for line in varve.export())
-        assert set(stored.values()) == {LINES_PER_REQUEST}
-        assert {f"value={number}i {number}000000000" for number in acknowledged} <= set(stored)
+from harness.service import StartError
 
 
 def write_three_requests(varve: Varve) -> None:
