@@ -61,10 +61,13 @@ class FolderDatabase final : public Database {
     return PreviewOf(inventory_->TakeStock(), grace_->Read(), cache_, poll);
   }
 
-  Status UpdateMetadata(std::span<const MetricMetadata> updates) override {
-    return metadata_.Update(updates);
+  Status UpdateMetadata(std::span<const MetricMetadata> updates, std::string_view scope) override {
+    return metadata_.Update(updates, scope);
   }
-  std::vector<MetricMetadata> Metadata() const override { return metadata_.All(); }
+  std::vector<MetricMetadata> Metadata(std::string_view scope) const override {
+    return metadata_.In(scope);
+  }
+  std::vector<std::string> MetadataScopes() const override { return metadata_.Scopes(); }
 
   Statistics GetStatistics() override {
     const Cache::Usage cache = cache_.usage();

@@ -75,10 +75,13 @@ class Database {
   // Walks the whole index. `poll` is called often, and a failure of it is returned as it is.
   virtual Result<Preview> PreviewRetention(const std::function<Status()>& poll) = 0;
 
-  // Durably replaces what is known about each name. Costs nothing if that changes nothing.
-  virtual Status UpdateMetadata(std::span<const MetricMetadata> updates) = 0;
-  // Sorted by name.
-  virtual std::vector<MetricMetadata> Metadata() const = 0;
+  // Durably replaces what is known about each name. Costs nothing if that changes nothing. Senders
+  // that must not overrule each other use different scopes.
+  virtual Status UpdateMetadata(std::span<const MetricMetadata> updates,
+                                std::string_view scope = {}) = 0;
+  // Both are sorted by name.
+  virtual std::vector<MetricMetadata> Metadata(std::string_view scope = {}) const = 0;
+  virtual std::vector<std::string> MetadataScopes() const = 0;
 
   virtual Statistics GetStatistics() = 0;
 };

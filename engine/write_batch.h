@@ -30,6 +30,12 @@ class KeyDecoder {
   // with its message as the cause. On success the measurement, names and values are valid UTF-8
   // and not empty, and no tag is named __name__.
   virtual Status Decode(std::string_view key, RowLabels& out) = 0;
+
+  // The rest is for a decoder that refuses series which others accept. What the engine remembers
+  // as having passed, it keeps apart for each value of rules().
+  virtual Fingerprint rules() const { return {}; }
+  // A failure refuses the points that hold a series of this name.
+  virtual Status CheckSeriesName(std::string_view /*name*/) { return {}; }
 };
 
 // One request's samples, in the form that every protocol decodes to. Decoders fill the members

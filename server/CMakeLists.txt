@@ -10,11 +10,20 @@ add_library(varve_http STATIC
   http/memory_budget.cpp
   http/message.cpp
   http/socket.cpp
+  http/tls.cpp
   http/url.cpp
   http/wire_format.cpp)
-target_link_libraries(varve_http PUBLIC varve_protocol PRIVATE Boost::headers PkgConfig::isal)
+target_link_libraries(varve_http
+  PUBLIC varve_protocol
+  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::isal)
 
 add_library(varve_server STATIC
+  access/confined_database.cpp
+  access/confined_snapshot.cpp
+  access/credentials.cpp
+  access/exposure.cpp
+  access/token.cpp
+  access/visible_metadata.cpp
   api/api.cpp
   api/arguments.cpp
   api/browser_guard.cpp
@@ -22,6 +31,7 @@ add_library(varve_server STATIC
   api/deletion.cpp
   api/dialect.cpp
   api/export.cpp
+  api/gate.cpp
   api/influx_handshake.cpp
   api/list_reply.cpp
   api/lookup.cpp
@@ -36,9 +46,12 @@ add_library(varve_server STATIC
   cli/check.cpp
   cli/memory.cpp
   cli/serve.cpp
+  cli/token.cpp
+  config/access.cpp
   config/config.cpp
   config/forecast.cpp
   config/live_config.cpp
+  config/match.cpp
   config/policies.cpp
   config/setting.cpp
   json/document.cpp
@@ -49,8 +62,8 @@ add_library(varve_server STATIC
 target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_server
   PUBLIC varve_engine varve_http varve_query
-  PRIVATE absl::flat_hash_map absl::time Boost::headers dragonbox::dragonbox
-          nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PRIVATE absl::flat_hash_map absl::strings absl::time Boost::headers dragonbox::dragonbox
+          nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus)
 
 add_executable(varve cli/main.cpp)
 target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)

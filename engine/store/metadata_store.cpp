@@ -8,7 +8,7 @@
 namespace varve::engine {
 namespace {
 
-// The stored order.
+// The stored order. The scope follows them.
 constexpr std::array kFields = {&MetricMetadata::name, &MetricMetadata::type, &MetricMetadata::help,
                                 &MetricMetadata::unit};
 
@@ -23,24 +23,29 @@ Status MetadataStore::Load() {
   while (!reader.empty()) {
     MetricMetadata metadata;
     for (const auto field : kFields) metadata.*field = reader.Text();
-    by_name_[metadata.name] = metadata;
+    by_scope_[std::string(reader.Text())][metadata.name] = metadata;
   }
   return reader.ok() ? Status() : Damage(file_.path(), FileFormat::kHeaderBytes, "it is malformed");
 }
 
-Status MetadataStore::Update(std::span<const MetricMetadata> updates) {
+Status MetadataStore::Update(std::span<const MetricMetadata> updates, std::string_view scope) {
   const std::lock_guard lock(mutex_);
-  const auto is_known = [this](const MetricMetadata& metadata) {
-    const auto known = by_name_.find(metadata.name);
-    return known != by_name_.end() && known->second == metadata;
+  const ByName& present = FindLocked(scope);
+  const auto is_known = [&](const MetricMetadata& metadata) {
+    const auto known = present.find(metadata.name);
+    return known != present.end() && known->second == metadata;
   };
   if (std::ranges::all_of(updates, is_known)) return {};
 
-  auto updated = by_name_;
-  for (const MetricMetadata& metadata : updates) updated[metadata.name] = metadata;
+  auto updated = by_scope_;
+  ByName& changed = updated[std::string(scope)];
+  for (const MetricMetadata& metadata : updates) changed[metadata.name] = metadata;
   Bytes bytes;
-  for (const auto& [name, metadata] : updated) {
-    for (const auto field : kFields) PutText(metadata.*field, bytes);
+  for (const auto& [its_scope, by_name] : updated) {
+    for (const auto& [name, metadata] : by_name) {
+      for (const auto field : kFields) PutText(metadata.*field, bytes);
+      PutText(its_scope, bytes);
+    }
   }
   if (bytes.size() > kMaxBytes) {
     return Error(StatusCode::kLimit, "metric metadata would pass the limit of {} MiB in all",
@@ -49,16 +54,29 @@ Status MetadataStore::Update(std::span<const MetricMetadata> updates) {
   Status stored = file_.Prepare(bytes.view());
   if (stored.ok()) stored = file_.Publish();
   if (!stored.ok()) return {StatusCode::kUnavailable, std::string(stored.message())};
-  by_name_ = std::move(updated);
+  by_scope_ = std::move(updated);
   return {};
 }
 
-std::vector<MetricMetadata> MetadataStore::All() const {
+std::vector<MetricMetadata> MetadataStore::In(std::string_view scope) const {
   const std::lock_guard lock(mutex_);
   std::vector<MetricMetadata> all;
-  all.reserve(by_name_.size());
-  for (const auto& [name, metadata] : by_name_) all.push_back(metadata);
+  for (const auto& [name, metadata] : FindLocked(scope)) all.push_back(metadata);
   return all;
+}
+
+std::vector<std::string> MetadataStore::Scopes() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> scopes;
+  scopes.reserve(by_scope_.size());
+  for (const auto& [scope, by_name] : by_scope_) scopes.push_back(scope);
+  return scopes;
+}
+
+const MetadataStore::ByName& MetadataStore::FindLocked(std::string_view scope) const {
+  static const ByName kNone;
+  const auto found = by_scope_.find(scope);
+  return found == by_scope_.end() ? kNone : found->second;
 }
 
 }  // namespace varve::engine

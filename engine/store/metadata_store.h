@@ -4,6 +4,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/base/folder.h"
@@ -21,13 +22,18 @@ class MetadataStore {
 
   Status Load();
   // As in Database. Fails with kLimit past kMaxBytes.
-  Status Update(std::span<const MetricMetadata> updates);
-  std::vector<MetricMetadata> All() const;
+  Status Update(std::span<const MetricMetadata> updates, std::string_view scope);
+  std::vector<MetricMetadata> In(std::string_view scope) const;
+  std::vector<std::string> Scopes() const;
 
  private:
+  using ByName = std::map<std::string, MetricMetadata>;
+
+  const ByName& FindLocked(std::string_view scope) const;
+
   const SmallFile& file_;
   mutable std::mutex mutex_;
-  std::map<std::string, MetricMetadata> by_name_;
+  std::map<std::string, ByName, std::less<>> by_scope_;
 };
 
 }  // namespace varve::engine

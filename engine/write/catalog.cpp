@@ -24,8 +24,8 @@ class NewRows {
     size_t labels_end;
   };
 
-  Status Add(const WriteBatch::Point& point, KeyDecoder& keys) {
-    VARVE_TRY(keys.Decode(point.key, decoded_));
+  Status Add(std::string_view key, Fingerprint key_fingerprint, KeyDecoder& keys) {
+    VARVE_TRY(keys.Decode(key, decoded_));
     std::vector<Label>& tags = decoded_.tags;
     if (!std::ranges::is_sorted(tags, {}, &Label::name)) std::ranges::sort(tags, {}, &Label::name);
     if (const auto twice = std::ranges::adjacent_find(tags, {}, &Label::name);
@@ -34,7 +34,7 @@ class NewRows {
     }
     Keep(Label(kMeasurementLabel, measurement_fingerprint_, decoded_.measurement));
     for (const Label& tag : tags) Keep(tag);
-    rows.push_back({point.key_fingerprint, labels.size()});
+    rows.push_back({key_fingerprint, labels.size()});
     return {};
   }
 
@@ -59,7 +59,7 @@ class NewRows {
 class Catalog::Resolver {
  public:
   Resolver(Catalog& catalog, const WriteBatch& batch, KeyDecoder& keys)
-      : catalog_(catalog), batch_(batch), keys_(keys) {}
+      : catalog_(catalog), batch_(batch), keys_(keys), rules_(keys.rules()) {}
 
   ResolvedBatch Run() && {
     FingerprintLayouts();
@@ -77,6 +77,7 @@ class Catalog::Resolver {
     bool key_known;
   };
 
+  Fingerprint KeyOf(const WriteBatch::Point& point) const { return point.key_fingerprint + rules_; }
   void FingerprintLayouts();
   // A shape depends on the measurement too.
   Fingerprint ShapeKey(uint32_t layout, uint32_t measurement_label) const {
@@ -86,12 +87,13 @@ class Catalog::Resolver {
   void LookUp();
   void Learn(std::span<const Miss> misses);
   void InternRows(const NewRows& fresh);
-  uint32_t InternShape(uint32_t layout, uint32_t measurement_label);
+  Result<uint32_t> InternShape(uint32_t layout, uint32_t measurement_label);
   void DropRefused();
 
   Catalog& catalog_;
   const WriteBatch& batch_;
   KeyDecoder& keys_;
+  const Fingerprint rules_;
   ResolvedBatch resolved_;
   Buffer<Fingerprint> layouts_;
   Buffer<Miss> misses_;
@@ -106,7 +108,7 @@ void Catalog::Resolver::FingerprintLayouts() {
       PutText(field.name, text);
       PutFixed(field.type, text);
     }
-    layouts_.push_back(FingerprintOf(text.view()));
+    layouts_.push_back(FingerprintOf(text.view()) + rules_);
   }
 }
 
@@ -128,10 +130,10 @@ void Catalog::Resolver::LookUp() {
   auto shape = shapes.end();
   for (uint32_t i = 0; i < points.size(); ++i) {
     entries.times[i] = points[i].time;
-    row = known.FindAfter(row, points[i].key_fingerprint);
+    row = known.FindAfter(row, KeyOf(points[i]));
     if (row == nullptr) {
-      known.Prefetch(points[std::min(i + kPrefetchPoints, points.size() - 1)].key_fingerprint);
-      row = known.Find(points[i].key_fingerprint);
+      known.Prefetch(KeyOf(points[std::min(i + kPrefetchPoints, points.size() - 1)]));
+      row = known.Find(KeyOf(points[i]));
     }
     if (row == nullptr) {
       misses_.push_back({i, false});
@@ -154,21 +156,24 @@ void Catalog::Resolver::Learn(std::span<const Miss> misses) {
     if (miss.key_known) continue;
     const WriteBatch::Point& point = batch_.points[miss.point];
     const auto [decoded, first] = decoded_keys_.try_emplace(point.key_fingerprint);
-    if (first) decoded->second = fresh.Add(point, keys_);
+    if (first) decoded->second = fresh.Add(point.key, KeyOf(point), keys_);
   }
 
   const std::lock_guard lock(catalog_.mutex_);
   InternRows(fresh);
   for (const Miss& miss : misses) {
     const WriteBatch::Point& point = batch_.points[miss.point];
-    const KeyIndex::Entry* row = catalog_.keys_.Find(point.key_fingerprint);
-    if (row == nullptr) {
+    const KeyIndex::Entry* row = catalog_.keys_.Find(KeyOf(point));
+    const Result<uint32_t> shape = row == nullptr
+                                       ? decoded_keys_[point.key_fingerprint]
+                                       : InternShape(point.layout, row->measurement_label);
+    if (!shape.ok()) {
       resolved_.entries.rows[miss.point] = kRefused;
-      resolved_.Refuse(miss.point, decoded_keys_[point.key_fingerprint].message());
+      resolved_.Refuse(miss.point, shape.status().message());
       continue;
     }
     resolved_.entries.rows[miss.point] = row->row;
-    resolved_.entries.shapes[miss.point] = InternShape(point.layout, row->measurement_label);
+    resolved_.entries.shapes[miss.point] = *shape;
   }
   catalog_.Publish();
 }
@@ -185,17 +190,22 @@ void Catalog::Resolver::InternRows(const NewRows& fresh) {
   }
 }
 
-uint32_t Catalog::Resolver::InternShape(uint32_t layout, uint32_t measurement_label) {
-  const auto [shape, added] =
-      catalog_.shapes_by_layout_.try_emplace(ShapeKey(layout, measurement_label));
-  if (added) {
-    Buffer<Column> columns;
-    for (const WriteBatch::Field& field : batch_.layouts[layout]) {
-      columns.push_back({catalog_.table_.InternMetric(measurement_label, field.name), field.type});
-    }
-    shape->second = catalog_.table_.InternShape(columns);
+Result<uint32_t> Catalog::Resolver::InternShape(uint32_t layout, uint32_t measurement_label) {
+  const Fingerprint key = ShapeKey(layout, measurement_label);
+  auto& shapes = catalog_.shapes_by_layout_;
+  if (const auto known = shapes.find(key); known != shapes.end()) return known->second;
+
+  RowTable& table = catalog_.table_;
+  const std::string_view measurement = table.arrays().labels[measurement_label].value;
+  for (const WriteBatch::Field& field : batch_.layouts[layout]) {
+    VARVE_TRY(keys_.CheckSeriesName(
+        MetricName(measurement, field.name.empty() ? kValueField : field.name)));
   }
-  return shape->second;
+  Buffer<Column> columns;
+  for (const WriteBatch::Field& field : batch_.layouts[layout]) {
+    columns.push_back({table.InternMetric(measurement_label, field.name), field.type});
+  }
+  return shapes[key] = table.InternShape(columns);
 }
 
 void Catalog::Resolver::DropRefused() {

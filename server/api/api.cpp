@@ -6,9 +6,10 @@
 
 #include "engine/base/error.h"
 #include "engine/base/logging.h"
-#include "server/api/browser_guard.h"
+#include "server/access/confined_database.h"
 #include "server/api/dialect.h"
 #include "server/api/endpoints.h"
+#include "server/api/gate.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
 #include "server/version.h"
@@ -17,6 +18,7 @@ namespace varve::server {
 namespace {
 
 using enum Dialect;
+using namespace need;
 
 // Holds the longest query, with every byte escaped.
 constexpr size_t kMaxFormBytes = size_t{4} << 20;
@@ -34,40 +36,41 @@ enum BodyUse : uint8_t { kForm, kData };
 struct Route {
   std::string_view path;  // A * stands for any text.
   std::string_view methods;
+  Need need;
   Dialect dialect;
   Status (*endpoint)(Call&);
   BodyUse body = kForm;
 };
 
 constexpr auto kRoutes = std::to_array<Route>({
-    {"/write", kPost, kInfluxV1, endpoint::WriteV1, kData},
-    {"/api/v2/write", kPost, kInfluxV2, endpoint::WriteV2, kData},
-    {"/api/v3/write_lp", kPost, kInfluxV3, endpoint::WriteV3, kData},
-    {"/api/v1/write", kPost, kRemoteWrite, endpoint::RemoteWrite, kData},
-    {"/ping", kGet, kInfluxV1, endpoint::Ping},
-    {"/health", kGet, kInfluxV2, endpoint::Health},
-    {"/query", kGetOrPost, kInfluxV1, endpoint::InfluxQuery},
+    {"/write", kPost, kWrite, kInfluxV1, endpoint::WriteV1, kData},
+    {"/api/v2/write", kPost, kWrite, kInfluxV2, endpoint::WriteV2, kData},
+    {"/api/v3/write_lp", kPost, kWrite, kInfluxV3, endpoint::WriteV3, kData},
+    {"/api/v1/write", kPost, kWrite, kRemoteWrite, endpoint::RemoteWrite, kData},
+    {"/ping", kGet, kNothing, kInfluxV1, endpoint::Ping},
+    {"/health", kGet, kNothing, kInfluxV2, endpoint::Health},
+    {"/query", kGetOrPost, kReadOrWrite, kInfluxV1, endpoint::InfluxQuery},
 
-    {"/api/v1/query", kGetOrPost, kPrometheus, endpoint::InstantQuery},
-    {"/api/v1/query_range", kGetOrPost, kPrometheus, endpoint::RangeQuery},
-    {"/api/v1/series", kGetOrPost, kPrometheus, endpoint::Series},
-    {"/api/v1/labels", kGetOrPost, kPrometheus, endpoint::LabelNames},
-    {"/api/v1/label/*/values", kGetOrPost, kPrometheus, endpoint::LabelValues},
-    {"/api/v1/export", kGetOrPost, kPrometheus, endpoint::Export},
-    {"/api/v1/format_query", kGetOrPost, kPrometheus, endpoint::FormatQuery},
-    {"/api/v1/metadata", kGetOrPost, kPrometheus, endpoint::Metadata},
-    {"/api/v1/query_exemplars", kGetOrPost, kPrometheus, endpoint::Exemplars},
-    {"/api/v1/rules", kGetOrPost, kPrometheus, endpoint::Rules},
-    {"/api/v1/status/buildinfo", kGet, kPrometheus, endpoint::BuildInfo},
-    {"/api/v1/status/tsdb", kGetOrPost, kPrometheus, endpoint::Cardinality},
-    {"/api/v1/status/retention", kGet, kPrometheus, endpoint::Retention},
-    {"/api/v1/status/jobs", kGet, kPrometheus, endpoint::Jobs},
+    {"/api/v1/query", kGetOrPost, kRead, kPrometheus, endpoint::InstantQuery},
+    {"/api/v1/query_range", kGetOrPost, kRead, kPrometheus, endpoint::RangeQuery},
+    {"/api/v1/series", kGetOrPost, kRead, kPrometheus, endpoint::Series},
+    {"/api/v1/labels", kGetOrPost, kRead, kPrometheus, endpoint::LabelNames},
+    {"/api/v1/label/*/values", kGetOrPost, kRead, kPrometheus, endpoint::LabelValues},
+    {"/api/v1/export", kGetOrPost, kRead, kPrometheus, endpoint::Export},
+    {"/api/v1/format_query", kGetOrPost, kRead, kPrometheus, endpoint::FormatQuery},
+    {"/api/v1/metadata", kGetOrPost, kRead, kPrometheus, endpoint::Metadata},
+    {"/api/v1/query_exemplars", kGetOrPost, kRead, kPrometheus, endpoint::Exemplars},
+    {"/api/v1/rules", kGetOrPost, kRead, kPrometheus, endpoint::Rules},
+    {"/api/v1/status/buildinfo", kGet, kRead, kPrometheus, endpoint::BuildInfo},
+    {"/api/v1/status/tsdb", kGetOrPost, kRead, kPrometheus, endpoint::Cardinality},
+    {"/api/v1/status/retention", kGet, kReadAll, kPrometheus, endpoint::Retention},
+    {"/api/v1/status/jobs", kGet, kReadAll, kPrometheus, endpoint::Jobs},
 
-    {"/api/v1/admin/compact", kPost, kPrometheus, endpoint::Compact},
-    {"/api/v1/admin/tsdb/delete_series", kPostOrPut, kPrometheus, endpoint::DeleteSeries},
-    {"/-/reload", kPostOrPut, kPlain, endpoint::Reload},
-    {"/-/ready", kGet, kPlain, endpoint::Ready},
-    {"/metrics", kGet, kPlain, endpoint::Metrics},
+    {"/api/v1/admin/compact", kPost, kAdminAll, kPrometheus, endpoint::Compact},
+    {"/api/v1/admin/tsdb/delete_series", kPostOrPut, kAdmin, kPrometheus, endpoint::DeleteSeries},
+    {"/-/reload", kPostOrPut, kAdminAll, kPlain, endpoint::Reload},
+    {"/-/ready", kGet, kNothing, kPlain, endpoint::Ready},
+    {"/metrics", kGet, kReadAll, kPlain, endpoint::Metrics},
 });
 
 // Null if there is none.
@@ -92,7 +95,8 @@ bool Allows(const Route& route, std::string_view method) {
 // A form's values come before the URL's, as in Prometheus.
 Status ReadParameters(const Route& route, Call& call) {
   const Request& request = call.exchange.request();
-  if (route.body == kForm && !call.exchange.body_done()) {
+  // A stranger's body must take no room from others.
+  if (route.body == kForm && !route.need.is_open() && !call.exchange.body_done()) {
     Body body(call.exchange, call.services.bodies, kMaxFormBytes);
     VARVE_TRY(body.Read());
     if (request.HasMediaType("application/x-www-form-urlencoded")) {
@@ -112,13 +116,14 @@ Status RunEndpoint(const Route& route, Call& call) {
   }
 }
 
-Status Serve(const Route& route, Call& call) {
+Status Serve(const Route& route, Call& call, const ConfinedDatabase& confined) {
   Exchange& exchange = call.exchange;
   if (const Status status = ReadParameters(route, call); !status.ok()) {
     return SendFailure(exchange, route.dialect, VerdictOnWrite(status.code()), status.message());
   }
   Status status = RunEndpoint(route, call);
   if (status.ok()) return {};
+  if (confined.denied()) return SendFailure(exchange, route.dialect, kDenied, status.message());
   const Verdict verdict = (route.body == kData ? VerdictOnWrite : VerdictOnRead)(status.code());
   if (verdict.status == HttpStatus::kInternalError) {
     Log(Severity::kError, "{} failed: {}", route.path, status.message());
@@ -134,6 +139,12 @@ void Api::Start(engine::Database& database) {
   started_.set_value(&database);
 }
 
+std::vector<std::string_view> Api::Paths() {
+  std::vector<std::string_view> paths(kRoutes.size());
+  std::ranges::transform(kRoutes, paths.begin(), &Route::path);
+  return paths;
+}
+
 // A reply that cannot be sent has nobody left to tell, and the server closes its connection.
 void Api::Handle(Exchange& exchange) { static_cast<void>(Dispatch(exchange)); }
 
@@ -143,9 +154,9 @@ void Api::Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) 
 
 Status Api::Dispatch(Exchange& exchange) {
   const Request& request = exchange.request();
+  const Gate gate(request, services_.config.current(), services_.options.exposure);
   // In plain text, which makes Telegraf keep its data until the cause is mended.
-  if (const Status status = CheckOrigin(request, services_.options.local_hosts_only);
-      !status.ok()) {
+  if (const Status status = gate.CheckOrigin(); !status.ok()) {
     return SendFailure(exchange, kPlain, {HttpStatus::kForbidden}, status.message());
   }
   if (request.path == "/-/healthy") {
@@ -169,12 +180,20 @@ Status Api::Dispatch(Exchange& exchange) {
         exchange, route->dialect, {HttpStatus::kMethodNotAllowed},
         fmt::format("{} takes {}, not {}", route->path, route->methods, Quoted(request.method)));
   }
+  if (const Status status = gate.Check(route->need); !status.ok()) {
+    if (!gate.knows_caller()) headers.push_back({"WWW-Authenticate", R"(Basic realm="Varve")"});
+    return SendFailure(exchange, route->dialect, gate.knows_caller() ? kDenied : kStranger,
+                       status.message());
+  }
   if (database_.wait_for(kStartPatience) != std::future_status::ready) {
     return SendFailure(exchange, route->dialect, VerdictOnRead(StatusCode::kUnavailable),
                        "the server is starting");
   }
-  Call call = {exchange, services_, *database_.get(), {}, wildcard};
-  return Serve(*route, call);
+  const Grant& grant = gate.grant();
+  engine::Database& whole = *database_.get();
+  ConfinedDatabase confined(whole, grant);
+  Call call = {exchange, services_, grant, grant.confined() ? confined : whole, {}, wildcard};
+  return Serve(*route, call, confined);
 }
 
 }  // namespace varve::server

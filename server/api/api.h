@@ -2,6 +2,7 @@
 
 #include <future>
 #include <string_view>
+#include <vector>
 
 #include "engine/database.h"
 #include "server/api/services.h"
@@ -20,8 +21,12 @@ class Api final : public Handler {
   void Start(engine::Database& database);
   LiveConfig& config() { return services_.config; }
 
+  // Those of the route table, for checking it.
+  static std::vector<std::string_view> Paths();
+
   void Handle(Exchange& exchange) override;
   void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) override;
+  std::optional<Certificate> certificate() override { return config().current()->certificate; }
   HttpStatistics& statistics() override { return services_.http; }
   ThreadPool& threads() override { return services_.threads; }
 

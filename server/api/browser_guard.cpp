@@ -7,22 +7,22 @@
 namespace varve::server {
 namespace {
 
+// Any other name, even one without a dot, means what some name server on the way says it does.
 bool IsLocalHost(std::string_view authority) {
-  if (authority.starts_with('[')) return true;
+  if (authority.empty() || authority.starts_with('[')) return true;
   const std::string_view name = Trim(TakeUntil(authority, ':'), ".");
-  const size_t dot = name.rfind('.');
-  if (dot == std::string_view::npos) return true;
-  // No top-level domain is a number, and the other two are reserved.
-  const std::string_view ending = name.substr(dot + 1);
+  const std::string_view ending = name.substr(name.rfind('.') + 1);
+  // To a browser, whatever ends in a number is an address.
   return ParseInteger<uint8_t>(ending) || EqualsIgnoringCase(ending, "localhost") ||
-         EqualsIgnoringCase(ending, "internal");
+         EqualsIgnoringCase(name, "host.docker.internal");
 }
 
 bool IsCrossOrigin(const Request& request) {
   // Browsers send this where they can, and it stays true through a proxy that rewrites Host.
   if (const std::string_view site = request.header("Sec-Fetch-Site"); !site.empty()) {
-    const bool follows_link =
-        request.method == "GET" && request.header("Sec-Fetch-Dest") == "document";
+    // A link shows its reply to the reader alone, and only at /query can it change anything.
+    const bool follows_link = request.method == "GET" && request.path != "/query" &&
+                              request.header("Sec-Fetch-Dest") == "document";
     return site != "same-origin" && site != "none" && !follows_link;
   }
   std::string_view origin = request.header("Origin");
@@ -37,8 +37,8 @@ Status CheckOrigin(const Request& request, bool local_hosts_only) {
   if (const std::string_view host = request.header("Host");
       local_hosts_only && !IsLocalHost(host)) {
     return Error(StatusCode::kInvalid,
-                 "a server on loopback does not answer to the host name {}: use localhost or an IP "
-                 "address, and let a proxy send that as Host",
+                 "a server without tokens does not answer to the host name {}: use localhost or an "
+                 "IP address, configure a token, or start it with --no-auth",
                  Quoted(host));
   }
   if (!IsCrossOrigin(request)) return {};

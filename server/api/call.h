@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "engine/database.h"
+#include "server/access/token.h"
 #include "server/api/services.h"
 #include "server/http/exchange.h"
 #include "server/http/url.h"
@@ -13,6 +14,8 @@ namespace varve::server {
 struct Call {
   Exchange& exchange;
   Services& services;
+  const Grant& grant;
+  // Confined to the grant's match, if it has one.
   engine::Database& database;
   // From the URL and, unless the body is data to store, from a form.
   Parameters parameters;

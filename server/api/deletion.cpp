@@ -35,7 +35,8 @@ Status CheckParameters(const Call& call) {
             "a delete's body must be a form, of type application/x-www-form-urlencoded"};
   }
   for (const auto& [name, value] : call.parameters.pairs()) {
-    if (name == "match[]" || (name.empty() && value.empty())) continue;
+    const bool is_credential = name == "u" || name == "p";
+    if (name == "match[]" || is_credential || (name.empty() && value.empty())) continue;
     if (name != "start" && name != "end") {
       return Error(StatusCode::kInvalid,
                    "unknown parameter {}: a delete takes only match[], start and end",

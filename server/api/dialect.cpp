@@ -21,6 +21,10 @@ std::string WithoutRetryPhrase(std::string cause) {
 
 std::string_view InfluxV2Code(HttpStatus status) {
   switch (status) {
+    case kUnauthorized:
+      return "unauthorized";
+    case kForbidden:
+      return "forbidden";
     case kMethodNotAllowed:
       return "method not allowed";
     case kContentTooLarge:
@@ -79,6 +83,9 @@ Verdict VerdictOnRead(StatusCode code) {
 
 Status SendFailure(Exchange& exchange, Dialect dialect, Verdict verdict, std::string_view cause,
                    std::span<const Refusal> refusals) {
+  // Told so in JSON, Telegraf drops its data. In plain text it keeps it until the token is mended.
+  const bool is_denial = verdict.status == kUnauthorized || verdict.status == kForbidden;
+  if (is_denial && exchange.request().path == "/write") dialect = Dialect::kPlain;
   Document body;
   switch (dialect) {
     case Dialect::kPrometheus:

@@ -24,6 +24,10 @@ struct Verdict {
   std::string_view error_type = "bad_data";
 };
 
+// For a request without a known token, and for one that its token does not allow.
+inline constexpr Verdict kStranger = {HttpStatus::kUnauthorized, "unauthorized"};
+inline constexpr Verdict kDenied = {HttpStatus::kForbidden, "forbidden"};
+
 // For a failure to take in a request. Senders drop their data on a 4xx and retry on a 503.
 Verdict VerdictOnWrite(StatusCode code);
 // For a failure to answer one.

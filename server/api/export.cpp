@@ -29,8 +29,7 @@ class Exporter {
         series_(selection.series()),
         reader_(selection.NewReader(kMaxSamplesPerRead)),
         writer_(ExportWriter::For(format)),
-        mentions_cut_buckets_(format == ExportFormat::kLineProtocol &&
-                              call.database.GetStatistics().chunk_buckets != 0),
+        mentions_cut_buckets_(format == ExportFormat::kLineProtocol && selection.has_buckets()),
         text_(call.services.reply_buffers.BorrowEmpty()) {}
 
   Status Run(TimeRange range) {

@@ -1,12 +1,15 @@
 // What InfluxDB's clients ask before they write.
 
+#include <algorithm>
 #include <string>
 
 #include "engine/base/error.h"
+#include "server/api/dialect.h"
 #include "server/api/endpoints.h"
 #include "server/http/text.h"
 #include "server/json/document.h"
 #include "server/protocol/ingest.h"
+#include "server/protocol/text.h"
 #include "server/version.h"
 
 namespace varve::server::endpoint {
@@ -35,10 +38,28 @@ std::string TakeWord(std::string_view& text) {
   return word;
 }
 
+Status Deny(Call& call, const Status& cause) {
+  return SendFailure(call.exchange, Dialect::kInfluxV1, kDenied, cause.message());
+}
+
+Status CheckMayCreate(const Grant& grant, const std::string& name) {
+  VARVE_TRY(grant.Check(need::kWrite));
+  if (grant.Objection(kDatabaseLabel, name) == nullptr) return {};
+  return Error(StatusCode::kInvalid, "the token may not write to the database {}", Quoted(name));
+}
+
+// A name without series has only its `db` label to be known by.
+bool Owns(const Grant& grant, const std::string& database) {
+  return std::ranges::all_of(grant.match, [&](const engine::Matcher& matcher) {
+    return matcher.name() == kDatabaseLabel && matcher.Matches(database);
+  });
+}
+
 Result<Document> ListDatabases(Call& call) {
   VARVE_ASSIGN(const auto labels,
                call.database.TakeSnapshot()->LabelValues(kDatabaseLabel, {}, {}));
   std::set<std::string> names = call.services.announced_databases.names();
+  std::erase_if(names, [&](const std::string& name) { return !Owns(call.grant, name); });
   for (const std::string& label : labels) names.insert(label.substr(0, label.rfind('/')));
   Document series = {{"name", "databases"}, {"columns", Document::array({"name"})}};
   Document& rows = series["values"] = Document::array();
@@ -76,8 +97,10 @@ Status InfluxQuery(Call& call) {
 
   Document result = {{"statement_id", 0}};
   if (is("CREATE", "DATABASE") && !name.empty() && statement.find(';') == std::string_view::npos) {
+    if (const Status may = CheckMayCreate(call.grant, name); !may.ok()) return Deny(call, may);
     call.services.announced_databases.Add(name);
   } else if (is("SHOW", "DATABASES") && name.empty() && statement.empty()) {
+    if (const Status may = call.grant.Check(need::kRead); !may.ok()) return Deny(call, may);
     VARVE_ASSIGN(result["series"], ListDatabases(call));
   } else {
     return {StatusCode::kInvalid,

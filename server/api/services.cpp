@@ -52,7 +52,7 @@ std::set<std::string> AnnouncedDatabases::names() const {
 Services::Services(const ApiOptions& api_options, Config first_config)
     : options(api_options),
       start_time(options.clock->Now()),
-      config(std::move(first_config)),
+      config(std::move(first_config), options.exposure),
       bodies{MemoryBudget(options.body_budget_bytes), BufferPool(IdleBytes(options))},
       batches(IdleBytes(options), BatchBytes),
       // The budget's outsider is the last of them.

@@ -40,8 +40,7 @@ struct ApiOptions {
   // Waiting included. This is Prometheus's default.
   std::chrono::nanoseconds query_timeout = std::chrono::minutes(2);
 
-  // For a server that only this machine reaches: refuse host names that a stranger could own.
-  bool local_hosts_only = true;
+  Exposure exposure = Exposure::kLoopback;
   const Clock* clock = &SystemClock();
 };
 

@@ -1,5 +1,6 @@
 // The small replies of Prometheus's API.
 
+#include "server/access/visible_metadata.h"
 #include "server/api/arguments.h"
 #include "server/api/cardinality.h"
 #include "server/api/data_reply.h"
@@ -36,13 +37,17 @@ Status Metadata(Call& call) {
     VARVE_ASSIGN(limit, LimitArgument(call.parameters));
   }
   const std::string_view wanted = call.parameters.Get("metric");
+  VARVE_ASSIGN(const auto visible, VisibleMetadata(call.database, call.grant));
   Document::object_t families;
-  for (const engine::MetricMetadata& family : call.database.Metadata()) {
-    if (families.size() == limit) break;
+  for (const engine::MetricMetadata& family : visible) {
     if (!wanted.empty() && family.name != wanted) continue;
-    const Document entry = {{"type", family.type}, {"help", family.help}, {"unit", family.unit}};
-    // The names differ, so this skips the linear search that emplace would make.
-    families.emplace_back(family.name, Document::array({entry}));
+    // The names are in order, so this skips the linear search that emplace would make.
+    if (families.empty() || families.back().first != family.name) {
+      if (families.size() == limit) break;
+      families.emplace_back(family.name, Document::array());
+    }
+    families.back().second.push_back(
+        {{"type", family.type}, {"help", family.help}, {"unit", family.unit}});
   }
   return SendData(call, std::move(families));
 }

@@ -4,11 +4,13 @@
 
 #include "server/config/config.h"
 #include "server/config/forecast.h"
+#include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
 
 namespace varve::server {
 
 Status CheckConfig(const std::string& path) {
+  constexpr size_t kShownBytes = 200;
   VARVE_ASSIGN(const Config config, LoadConfig(path));
   for (const std::string& warning : config.warnings) fmt::print(stderr, "warning: {}\n", warning);
   fmt::print("The configuration is valid.\n");
@@ -21,6 +23,12 @@ Status CheckConfig(const std::string& path) {
                FormatDuration(config.details[i].lookback_ns));
   }
   fmt::print("Series that match no policy are kept forever.\n");
+  for (const Token& token : config.tokens) {
+    const Grant& grant = token.grant;
+    fmt::print("The token at line {} can {}, on {}.\n", token.line, SpellPermissions(grant.can),
+               grant.confined() ? Excerpt(grant.match_text, kShownBytes) : "every series");
+  }
+  if (config.certificate) fmt::print("The server speaks HTTPS.\n");
   return {};
 }
 

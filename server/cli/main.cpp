@@ -6,6 +6,7 @@
 
 #include "server/cli/check.h"
 #include "server/cli/serve.h"
+#include "server/cli/token.h"
 #include "server/version.h"
 
 namespace varve::server {
@@ -28,6 +29,18 @@ void AddServe(CLI::App& app, ServeFlags& flags) {
       ->type_name("SIZE");
   serve.add_option("--config", flags.config, "The TOML configuration, reloaded on SIGHUP")
       ->type_name("FILE");
+  serve.add_flag("--no-auth", flags.no_auth,
+                 "Run without tokens on any address, open to all who reach it");
+}
+
+const CLI::App& AddToken(CLI::App& app, TokenFlags& flags) {
+  CLI::App& token = *app.add_subcommand("token", "Make a secret, and the [[token]] for it");
+  token.add_option("--can", flags.can, "Some of read, write and admin; by default read,write")
+      ->type_name("LIST")
+      ->delimiter(',');
+  token.add_option("--match", flags.match, "The series that it is confined to; by default all")
+      ->type_name("SELECTOR");
+  return token;
 }
 
 const CLI::App& AddCheck(CLI::App& app, std::string& config) {
@@ -44,6 +57,8 @@ int Main(int argc, char** argv) {
   AddServe(app, flags);
   std::string config_to_check;
   const CLI::App& check = AddCheck(app, config_to_check);
+  TokenFlags token_flags;
+  const CLI::App& token = AddToken(app, token_flags);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -54,7 +69,9 @@ int Main(int argc, char** argv) {
     return kBadUsage;
   }
 
-  const Status status = check.parsed() ? CheckConfig(config_to_check) : Serve(flags);
+  const Status status = check.parsed()   ? CheckConfig(config_to_check)
+                        : token.parsed() ? MakeToken(token_flags)
+                                         : Serve(flags);
   if (status.ok()) return 0;
   fmt::print(stderr, "varve: {}\n", status.message());
   return status.code() == StatusCode::kInvalid ? kBadUsage : kFailure;

@@ -78,12 +78,28 @@ class Signals {
   sigset_t all_{};
 };
 
+Exposure ExposureOf(const Address& resolved, bool no_auth) {
+  if (no_auth) return Exposure::kIntended;
+  return resolved.IsLoopback() ? Exposure::kLoopback : Exposure::kNetwork;
+}
+
+void WarnOfAccess(const Address& address, const Config& config, Exposure exposure) {
+  if (exposure == Exposure::kIntended) {
+    LogLine(Severity::kWarning,
+            config.tokens.empty()
+                ? "anyone who can reach this address can read, write and delete all data"
+                : "requests need a token despite --no-auth, since the configuration has some");
+  } else if (!address.IsLoopback() && !config.certificate) {
+    LogLine(Severity::kWarning, "without [tls], secrets and data cross the network in plain text");
+  }
+}
+
 Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
-           const Config& config) {
+           const Config& config, Exposure exposure) {
   const Signals signals;
   const Address address = listener.LocalAddress();
   ApiOptions options = ApiOptions::ForMemory(memory_bytes);
-  options.local_hosts_only = address.IsLoopback();
+  options.exposure = exposure;
 
   // Declared first, because it must be closed last.
   std::unique_ptr<engine::Database> database;
@@ -94,11 +110,10 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
                                                  .retention = config.retention}));
   api.Start(*database);
 
-  Log(Severity::kInfo, "Varve {} is ready at http://{}, with data in {:?} and {} MiB of memory",
-      kVersion, address.ToString(), directory, memory_bytes >> 20);
-  if (!address.IsLoopback()) {
-    LogLine(Severity::kWarning, "anyone who can reach this address can read and write all data");
-  }
+  Log(Severity::kInfo, "Varve {} is ready at {}://{}, with data in {:?} and {} MiB of memory",
+      kVersion, config.certificate ? "https" : "http", address.ToString(), directory,
+      memory_bytes >> 20);
+  WarnOfAccess(address, config, exposure);
   for (Signals::Wish wish; (wish = signals.Await(kReleaseInterval)) != Signals::kStop;) {
     // A reload logs its own failure.
     if (wish == Signals::kReload) static_cast<void>(api.config().Reload());
@@ -112,16 +127,19 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
 
 Status Serve(const ServeFlags& flags) {
   if (flags.data.empty()) return {StatusCode::kInvalid, "--data: the folder's name is empty"};
-  VARVE_ASSIGN(const Address address, OfFlag("--listen", Address::Parse(flags.listen)));
+  VARVE_ASSIGN(const Address named, OfFlag("--listen", Address::Parse(flags.listen)));
   VARVE_ASSIGN(const uint64_t memory_bytes, OfFlag("--memory", MemoryBytes(flags.memory)));
   VARVE_ASSIGN(const Config config, flags.config ? LoadConfig(*flags.config) : Config());
+  VARVE_ASSIGN(const Address address, named.Resolve());
+  const Exposure exposure = ExposureOf(address, flags.no_auth);
+  VARVE_TRY(CheckExposure(exposure, config.tokens));
   TuneAllocator();
-  // A closed log pipe or a file size limit should fail one write, not end the server.
+  // A closed pipe or socket, or a file size limit, should fail one write and not end the server.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // The port comes first, so that a server that cannot have it leaves the data folder alone.
   VARVE_ASSIGN(Socket listener, Socket::Listen(address));
-  VARVE_TRY(Run(flags.data, std::move(listener), memory_bytes, config));
+  VARVE_TRY(Run(flags.data, std::move(listener), memory_bytes, config, exposure));
   LogLine(Severity::kInfo, "stopped");
   return {};
 }

@@ -13,6 +13,7 @@ struct ServeFlags {
   std::string listen = "127.0.0.1:8086";
   std::string memory;  // Empty for all that the machine or the control group allows.
   std::optional<std::string> config;
+  bool no_auth = false;
 };
 
 // Serves until SIGTERM or SIGINT, and reloads the configuration on SIGHUP. Fails if it cannot

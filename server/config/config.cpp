@@ -6,6 +6,7 @@
 
 #include "engine/base/error.h"
 #include "server/cli/memory.h"
+#include "server/config/access.h"
 #include "server/config/policies.h"
 #include "server/config/sections.h"
 #include "server/config/setting.h"
@@ -45,6 +46,7 @@ Result<Config> ParseConfig(std::string_view toml, const std::string& path) {
     VARVE_ASSIGN(config.retention.max_disk_bytes, ReadQuota(*quota));
   }
   if (const Setting* policies = root.Find("policy")) VARVE_TRY(ReadPolicies(*policies, config));
+  VARVE_TRY(ReadAccess(root, config));
   return config;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "engine/base/status.h"
 #include "engine/model/policy.h"
 #include "query/query.h"
+#include "server/access/token.h"
+#include "server/http/tls.h"
 
 namespace varve::server {
 
@@ -36,6 +39,8 @@ struct Config {
   std::vector<PolicyDetails> details;  // One for each policy.
   // One for each policy, or none if all have the default.
   std::vector<query::LookbackRule> lookback_rules;
+  std::vector<Token> tokens;
+  std::optional<Certificate> certificate;
   std::vector<std::string> warnings;  // Each starts with the file and the line.
 };
 

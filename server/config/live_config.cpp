@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "engine/base/logging.h"
+#include "server/config/access.h"
 
 namespace varve::server {
 namespace {
@@ -14,10 +15,22 @@ void LogWarnings(const Config& config) {
   for (const std::string& warning : config.warnings) LogLine(Severity::kWarning, warning);
 }
 
+Result<Config> LoadSuccessor(const Config& running, Exposure exposure) {
+  if (running.path.empty()) {
+    return Status(StatusCode::kInvalid, "the server was started without --config");
+  }
+  VARVE_ASSIGN(Config next, LoadConfig(running.path));
+  VARVE_TRY(CheckAccessChange(running, next, exposure));
+  if (next.tokens.empty() && !running.tokens.empty()) {
+    next.warnings.push_back(running.path + ": the last token is gone, so no request needs one");
+  }
+  return next;
+}
+
 }  // namespace
 
-LiveConfig::LiveConfig(Config config)
-    : current_(std::make_shared<const Config>(std::move(config))) {}
+LiveConfig::LiveConfig(Config config, Exposure exposure)
+    : exposure_(exposure), current_(std::make_shared<const Config>(std::move(config))) {}
 
 LiveConfig::~LiveConfig() { EndAnnouncement(); }
 
@@ -31,9 +44,7 @@ void LiveConfig::Start(engine::Database& database) {
 Status LiveConfig::Reload() {
   const std::lock_guard reloading(reload_mutex_);
   const std::shared_ptr<const Config> old = current();
-  Result<Config> loaded =
-      old->path.empty() ? Status(StatusCode::kInvalid, "the server was started without --config")
-                        : LoadConfig(old->path);
+  Result<Config> loaded = LoadSuccessor(*old, exposure_);
   last_reload_ok_ = loaded.ok();
   if (!loaded.ok()) {
     Log(Severity::kError, "cannot reload, so the running settings stay: {}",

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "engine/database.h"
+#include "server/access/exposure.h"
 #include "server/config/config.h"
 #include "server/config/forecast.h"
 
@@ -15,7 +16,7 @@ namespace varve::server {
 // The configuration that a server runs on. Thread-safe.
 class LiveConfig {
  public:
-  explicit LiveConfig(Config config);
+  LiveConfig(Config config, Exposure exposure);
   ~LiveConfig();
 
   // Call once, before Reload and MakeForecast. `database` has the configuration's retention, and
@@ -35,6 +36,7 @@ class LiveConfig {
   void BeginAnnouncement();
   void EndAnnouncement();
 
+  const Exposure exposure_;
   engine::Database* database_ = nullptr;
   mutable std::mutex mutex_;  // Under it, the database's retention is that of `current_`.
   std::shared_ptr<const Config> current_;

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 
+#include "server/config/match.h"
 #include "server/config/sections.h"
-#include "server/http/text.h"
 #include "server/protocol/time_text.h"
 
 namespace varve::server {
@@ -15,30 +14,11 @@ namespace {
 using engine::kForever;
 using engine::Matcher;
 using engine::Policy;
-using engine::Selector;
 using engine::Tier;
 
 constexpr int64_t kShortestEveryNs = kNanosPerSecond;
 constexpr int64_t kLongestEveryNs = int64_t{365} * 86'400 * kNanosPerSecond;
 constexpr std::string_view kTierExample = R"(tiers = [{ every = "1m", keep = "90d" }])";
-
-// Every spelling of "all series" comes out as no matcher at all.
-Result<Selector> ReadMatch(const Setting& setting) {
-  constexpr std::string_view kExample = R"('{db="telegraf"}')";
-  VARVE_ASSIGN(const std::string_view text, setting.Text(kExample));
-  Result<Selector> selector = query::ParseSelector(text);
-  // PromQL wants a matcher that the empty value fails, but {env!="prod"} makes a good policy.
-  if (std::string_view rest = Trim(text); !selector.ok() && TakePrefix(rest, "{")) {
-    Result<Selector> eased = query::ParseSelector(fmt::format(R"({{__name__!="",{})", rest));
-    if (eased.ok()) selector = std::move(eased);
-  }
-  if (!selector.ok()) {
-    return setting.Fail(fmt::format("match: {}; write a PromQL selector, as in match = {}",
-                                    selector.status().message(), kExample));
-  }
-  std::erase_if(*selector, std::mem_fn(&Matcher::PassesEverySeries));
-  return selector;
-}
 
 Result<int64_t> ReadEvery(const Setting& setting, const Policy& so_far) {
   VARVE_ASSIGN(const int64_t every_ns, setting.Duration());

@@ -8,13 +8,22 @@
 
 namespace varve::server {
 
-enum SectionKind : uint8_t { kTopSection, kPolicySection, kTierSection };
+enum SectionKind : uint8_t {
+  kTopSection,
+  kPolicySection,
+  kTierSection,
+  kTokenSection,
+  kTlsSection
+};
 
 inline Status CheckKeys(const Setting& table, SectionKind kind) {
   static const Section kSections[] = {
-      {"at the top of the file, above the first [[policy]]", {"max_disk", "policy"}},
+      {"at the top of the file, above the first [[policy]]",
+       {"max_disk", "policy", "token", "tls"}},
       {"in a policy, below a [[policy]] line", {"match", "raw", "tiers", "lookback"}},
       {R"(in a tier, as in tiers = [{ every = "1m", keep = "90d" }])", {"every", "keep"}},
+      {"in a token, below a [[token]] line", {"sha256", "can", "match"}},
+      {"below a [tls] line", {"cert_file", "key_file"}},
   };
   return table.CheckKeys(kSections[kind], kSections);
 }

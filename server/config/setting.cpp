@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 
 #include "engine/base/error.h"
 #include "engine/model/policy.h"
@@ -40,16 +41,25 @@ Setting Convert(const toml::node& node, std::string_view file, std::string_view 
   return setting;
 }
 
+bool MayHoldSecret(std::string_view line) {
+  return std::ranges::any_of(std::array{"sha256", "secret", "password", "token =", "varve_"},
+                             [&](const char* word) { return line.find(word) != line.npos; });
+}
+
 std::string ExplainSyntax(const toml::parse_error& error, std::string_view toml) {
   if (!IsUtf8(toml) || toml.find('\0') != std::string_view::npos) {
     return "the file is not UTF-8 text: save it as UTF-8";
   }
   for (size_t line = 1; line < error.source().begin.line; ++line) TakeUntil(toml, '\n');
+  const std::string_view line = Trim(TakeUntil(toml, '\n'));
+  if (MayHoldSecret(line)) {
+    return R"(this line is not valid TOML, and is not shown as it may hold a secret; a setting is )"
+           R"(given once, with plain quotes, as in sha256 = "9f86...")";
+  }
   return fmt::format(
       R"({}, in `{}`; a setting is given once, with plain quotes, as in raw = "7d" or )"
       R"(match = '{{db="home"}}')",
-      Excerpt(error.description(), 2 * kExcerptBytes),
-      Excerpt(Trim(TakeUntil(toml, '\n')), kExcerptBytes));
+      Excerpt(error.description(), 2 * kExcerptBytes), Excerpt(line, kExcerptBytes));
 }
 
 std::string Suggest(std::string_view typed, const Section& section, std::span<const Section> all) {

@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/base/error.h"
 #include "engine/base/logging.h"
 
 namespace varve::server {
@@ -43,10 +44,10 @@ HttpServer::HttpServer(Socket listener, const HttpOptions& options, Handler& han
 
 HttpServer::~HttpServer() {
   std::unique_lock lock(mutex_);
-  stopping_ = true;
+  commons_.stopping = true;
   listener_.StopReceiving();
   for (const Worker& worker : workers_) {
-    if (worker.client != nullptr) worker.client->StopReceiving();
+    if (worker.connection != nullptr) worker.connection->socket().StopReceiving();
   }
   worker_retired_.wait(lock, [&] { return workers_.empty(); });
   lock.unlock();
@@ -65,11 +66,11 @@ void HttpServer::AddWorkerLocked() {
 }
 
 void HttpServer::Work(WorkerHandle self) {
-  while (!stopping_) {
+  while (!commons_.stopping) {
     const Result<Socket> client = listener_.Accept(options_.timeouts.tick);
     if (client.ok()) {
       if (!Attend(*self, *client)) break;
-    } else if (!stopping_) {
+    } else if (!commons_.stopping) {
       std::this_thread::sleep_for(kAcceptPause);
       const std::lock_guard lock(mutex_);
       if (SteadyClock::now() < next_warning_) continue;
@@ -82,9 +83,13 @@ void HttpServer::Work(WorkerHandle self) {
 
 bool HttpServer::Attend(Worker& worker, const Socket& client) {
   std::unique_lock lock(mutex_);
-  if (stopping_) return false;
-  worker.client = &client;
-  const bool admitted = statistics_.connections < options_.max_connections;
+  if (commons_.stopping) return false;
+  const bool admitted = statistics_.connections < options_.max_connections || MakeWayLocked();
+  Timeouts timeouts = options_.timeouts;
+  if (!admitted) timeouts.idle = timeouts.stall = timeouts.tick;
+  Connection connection(client, timeouts, commons_);
+  worker.connection = &connection;
+  worker.admitted = admitted;
   if (admitted) ++statistics_.connections;
   if (--accepting_ == 0 && workers_.size() < options_.max_connections + kMaxRefusing) {
     AddWorkerLocked();
@@ -92,14 +97,14 @@ bool HttpServer::Attend(Worker& worker, const Socket& client) {
   lock.unlock();
 
   try {
-    Converse(client, admitted);
+    Converse(connection, admitted);
   } catch (const std::bad_alloc&) {
     client.ResetOnClose();
     LogLine(Severity::kError, "dropped a connection: the system is out of memory");
   }
 
   lock.lock();
-  worker.client = nullptr;
+  worker.connection = nullptr;
   if (admitted) --statistics_.connections;
   if (accepting_ == kMaxAccepting) return false;
   ++accepting_;
@@ -115,28 +120,46 @@ void HttpServer::Retire(WorkerHandle self) {
   if (previous.joinable()) previous.join();
 }
 
-void HttpServer::Converse(const Socket& client, bool admitted) {
-  Timeouts timeouts = options_.timeouts;
-  if (!admitted) timeouts.idle = timeouts.stall = timeouts.tick;
-  Connection connection(client, timeouts, stopping_);
-  while (connection.AwaitRequest()) {
-    Exchange exchange(connection, handler_.threads());
-    Answer(exchange, admitted);
-    ++statistics_.replies_by_status[static_cast<size_t>(exchange.response().status)];
-    if (!exchange.reply_finished()) return client.ResetOnClose();
-    if (exchange.keep_alive()) continue;
-    if (!exchange.body_done() || !connection.input().empty()) connection.Drain();
-    return;
+bool HttpServer::MakeWayLocked() {
+  Connection* oldest = nullptr;
+  auto oldest_since = SteadyClock::now() - options_.timeouts.idle_when_full;
+  for (const Worker& worker : workers_) {
+    if (worker.connection == nullptr || !worker.admitted) continue;
+    if (const auto since = worker.connection->idle_since(); since < oldest_since) {
+      oldest = worker.connection;
+      oldest_since = since;
+    }
   }
+  return oldest != nullptr && oldest->Dismiss(oldest_since);
 }
 
-void HttpServer::Answer(Exchange& exchange, bool admitted) {
-  if (!admitted) {
-    return handler_.Refuse(
-        exchange, HttpStatus::kUnavailable,
-        fmt::format("the server is at its limit of {} connections", options_.max_connections));
+void HttpServer::Converse(Connection& connection, bool admitted) {
+  Status welcome;
+  if (const std::optional<Certificate> certificate = handler_.certificate()) {
+    welcome = connection.StartTls(*certificate);
+    if (!welcome.ok() && welcome.code() != StatusCode::kInvalid) return;
   }
-  const Status head = exchange.ReceiveHead();
+  if (!admitted) {
+    welcome = Error(StatusCode::kUnavailable, "the server is at its limit of {} connections",
+                    options_.max_connections);
+  }
+  bool unread_input = false;
+  while (connection.AwaitRequest()) {
+    Exchange exchange(connection, handler_.threads());
+    Answer(connection, exchange, welcome);
+    ++statistics_.replies_by_status[static_cast<size_t>(exchange.response().status)];
+    if (!exchange.reply_finished()) return connection.socket().ResetOnClose();
+    if (exchange.keep_alive()) continue;
+    unread_input = !exchange.body_done() || !connection.input().empty();
+    break;
+  }
+  connection.StopSending();
+  if (unread_input) connection.Drain();
+}
+
+void HttpServer::Answer(Connection& connection, Exchange& exchange, const Status& welcome) {
+  Status head = welcome.ok() ? exchange.ReceiveHead() : welcome;
+  if (head.ok()) head = connection.BeginRequest();
   if (!head.ok()) return handler_.Refuse(exchange, StatusOfBadHead(head.code()), head.message());
   handler_.Handle(exchange);
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "engine/base/status.h"
@@ -30,6 +31,9 @@ class Handler {
   // Answers a request that cannot be handled, and whose head may be missing.
   virtual void Refuse(Exchange& exchange, HttpStatus status, std::string_view cause) = 0;
 
+  // What a new connection is secured with; nothing for plain HTTP.
+  virtual std::optional<Certificate> certificate() { return std::nullopt; }
+
   // What the server shares with its handler.
   virtual HttpStatistics& statistics() = 0;
   virtual ThreadPool& threads() = 0;
@@ -42,7 +46,8 @@ struct HttpOptions {
 };
 
 // Serves each connection on the thread that accepted it, with blocking I/O: a request is never
-// handed from one thread to another, and a slow client delays only itself.
+// handed from one thread to another, and a slow client delays only itself. When the server is
+// full, the connection that has been idle for longest makes way.
 class HttpServer {
  public:
   // Starts at once. `handler` must outlive the server.
@@ -54,7 +59,8 @@ class HttpServer {
  private:
   struct Worker {
     std::thread thread;
-    const Socket* client = nullptr;
+    Connection* connection = nullptr;
+    bool admitted = false;  // Whether that counts against the limit.
   };
   using WorkerHandle = std::list<Worker>::iterator;
 
@@ -63,14 +69,17 @@ class HttpServer {
   // Returns whether the worker is still needed.
   bool Attend(Worker& worker, const Socket& client);
   void Retire(WorkerHandle self);
-  void Converse(const Socket& client, bool admitted);
-  void Answer(Exchange& exchange, bool admitted);
+  // Returns whether it found a connection to dismiss.
+  bool MakeWayLocked();
+  void Converse(Connection& connection, bool admitted);
+  // `welcome` is the failure, if any, that the connection as a whole has met with.
+  void Answer(Connection& connection, Exchange& exchange, const Status& welcome);
 
   const Socket listener_;
   const HttpOptions options_;
   Handler& handler_;
   HttpStatistics& statistics_;
-  std::atomic<bool> stopping_ = false;
+  ConnectionCommons commons_;
 
   std::mutex mutex_;
   std::condition_variable worker_retired_;

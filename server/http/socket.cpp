@@ -1,5 +1,6 @@
 #include "server/http/socket.h"
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <memory>
 #include <system_error>
 
@@ -27,8 +29,44 @@ std::string LastError() { return std::generic_category().message(errno); }
 Result<size_t> Transferred(ssize_t count) {
   if (count > 0) return static_cast<size_t>(count);
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return size_t{0};
-  return Status(StatusCode::kCanceled, "the client closed the connection");
+  return ClientLeft();
 }
+
+Status CannotListen(const Address& address, std::string_view cause) {
+  return Error(StatusCode::kIo, "cannot listen on {}: {}", address.ToString(), cause);
+}
+
+struct Endpoint {
+  static Result<Endpoint> Of(const Address& address) {
+    const addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    const std::string port = std::to_string(address.port);
+    if (const int code = getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found)) {
+      return CannotListen(address, gai_strerror(code));
+    }
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+    // Of a name's addresses, every client can reach the IPv4 one.
+    for (addrinfo* other = found; other != nullptr; other = other->ai_next) {
+      if (other->ai_family == AF_INET && found->ai_family != AF_INET) found = other;
+    }
+    Endpoint endpoint{.size = found->ai_addrlen};
+    std::memcpy(&endpoint.storage, found->ai_addr, endpoint.size);
+    return endpoint;
+  }
+
+  sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
+
+  Address ToAddress() {
+    std::array<char, NI_MAXHOST> host{};
+    std::array<char, NI_MAXSERV> port{};
+    getnameinfo(get(), size, host.data(), host.size(), port.data(), port.size(),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    return {host.data(), static_cast<uint16_t>(std::stoi(port.data()))};
+  }
+
+  sockaddr_storage storage{};
+  socklen_t size = sizeof(storage);
+};
 
 }  // namespace
 
@@ -49,33 +87,24 @@ std::string Address::ToString() const {
   return is_ipv6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }
 
+Result<Address> Address::Resolve() const {
+  VARVE_ASSIGN(Endpoint endpoint, Endpoint::Of(*this));
+  return endpoint.ToAddress();
+}
+
 template <typename Value>
 void Socket::SetOption(int level, int name, Value value) const {
   setsockopt(descriptor_, level, name, &value, sizeof(value));
 }
 
 Result<Socket> Socket::Listen(const Address& address) {
-  const auto failure = [&](std::string_view cause) {
-    return Error(StatusCode::kIo, "cannot listen on {}: {}", address.ToString(), cause);
-  };
-  const addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  const std::string port = std::to_string(address.port);
-  if (const int code = getaddrinfo(address.host.c_str(), port.c_str(), &hints, &found)) {
-    return failure(gai_strerror(code));
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
-  // Of a name's addresses, every client can reach the IPv4 one.
-  for (addrinfo* other = found; other != nullptr; other = other->ai_next) {
-    if (other->ai_family == AF_INET && found->ai_family != AF_INET) found = other;
-  }
-
-  Socket listener(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (listener.descriptor_ < 0) return failure(LastError());
+  VARVE_ASSIGN(Endpoint endpoint, Endpoint::Of(address));
+  Socket listener(socket(endpoint.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (listener.descriptor_ < 0) return CannotListen(address, LastError());
   listener.SetOption(SOL_SOCKET, SO_REUSEADDR, 1);
-  if (bind(listener.descriptor_, found->ai_addr, found->ai_addrlen) != 0 ||
+  if (bind(listener.descriptor_, endpoint.get(), endpoint.size) != 0 ||
       listen(listener.descriptor_, SOMAXCONN) != 0) {
-    return failure(LastError());
+    return CannotListen(address, LastError());
   }
   return listener;
 }
@@ -111,6 +140,23 @@ Result<size_t> Socket::Send(std::span<const std::string_view> pieces) const {
   return Transferred(sendmsg(descriptor_, &message, MSG_NOSIGNAL));
 }
 
+Result<std::optional<char>> Socket::Peek() const {
+  char byte = 0;
+  VARVE_ASSIGN(const size_t count, Transferred(recv(descriptor_, &byte, 1, MSG_PEEK)));
+  return count == 0 ? std::nullopt : std::optional(byte);
+}
+
+int Socket::NonBlockingDescriptor() const {
+  fcntl(descriptor_, F_SETFL, O_NONBLOCK);
+  return descriptor_;
+}
+
+void Socket::Await(Wish wish, std::chrono::milliseconds patience) const {
+  pollfd watched = {.fd = descriptor_,
+                    .events = static_cast<short>(wish == kInput ? POLLIN : POLLOUT)};
+  poll(&watched, 1, static_cast<int>(patience.count()));
+}
+
 bool Socket::PeerLeft() const {
   pollfd watched = {.fd = descriptor_, .events = POLLRDHUP};
   return poll(&watched, 1, 0) > 0;
@@ -125,15 +171,9 @@ void Socket::ResetOnClose() const {
 }
 
 Address Socket::LocalAddress() const {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof(storage);
-  auto* address = reinterpret_cast<sockaddr*>(&storage);
-  getsockname(descriptor_, address, &size);
-  std::array<char, NI_MAXHOST> host{};
-  std::array<char, NI_MAXSERV> port{};
-  getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
-              NI_NUMERICHOST | NI_NUMERICSERV);
-  return {host.data(), static_cast<uint16_t>(std::stoi(port.data()))};
+  Endpoint endpoint;
+  getsockname(descriptor_, endpoint.get(), &endpoint.size);
+  return endpoint.ToAddress();
 }
 
 }  // namespace varve::server

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,12 +20,15 @@ struct Address {
   static Result<Address> Parse(std::string_view text);
   std::string ToString() const;
 
+  // The same, with an address in place of a name. Fails with kIo.
+  Result<Address> Resolve() const;
   // Requires: `host` is an address, not a name.
   bool IsLoopback() const { return host.starts_with("127.") || host == "::1"; }
 };
 
-// A blocking TCP socket. Every byte of a connection passes through Receive and Send, so encryption
-// belongs behind those two. Neither blocks for longer than the tick given to Accept, which lets
+inline Status ClientLeft() { return {StatusCode::kCanceled, "the client closed the connection"}; }
+
+// A blocking TCP socket. No transfer blocks for longer than the tick given to Accept, which lets
 // callers keep deadlines without a timer thread.
 class Socket {
  public:
@@ -41,6 +45,13 @@ class Socket {
   // Both return the bytes moved, which are 0 if a tick passed, or kCanceled once the peer is gone.
   Result<size_t> Receive(std::span<char> room, Fill fill) const;
   Result<size_t> Send(std::span<const std::string_view> pieces) const;
+  // The next byte, which stays to be received; nothing if a tick passed.
+  Result<std::optional<char>> Peek() const;
+
+  // For a library that moves the bytes itself, and calls Await when it cannot.
+  int NonBlockingDescriptor() const;
+  enum Wish : uint8_t { kInput, kRoom };
+  void Await(Wish wish, std::chrono::milliseconds patience) const;
 
   // Any thread may call these. StopReceiving wakes whoever waits in Accept or Receive.
   bool PeerLeft() const;

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -30,12 +31,16 @@ class Reply:
 
 
 class Connection:
-    """One kept-alive connection to a port on loopback."""
+    """One kept-alive connection to a port on loopback. Every request carries `headers`."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(
+        self, port: int, headers: Mapping[str, str] | None = None, tls: ssl.SSLContext | None = None
+    ) -> None:
         self.socket = socket.create_connection(("127.0.0.1", port))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._port = port
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname="127.0.0.1")
+        self._headers = {"Host": f"127.0.0.1:{port}", **(headers or {})}
         self._input = self.socket.makefile("rb")
 
     def __enter__(self) -> "Connection":
@@ -65,8 +70,8 @@ class Connection:
     ) -> bytes:
         """A request up to its body, which is chunked if it has no `length`."""
         framing = "Transfer-Encoding: chunked" if length is None else f"Content-Length: {length}"
-        lines = [f"{method} {target} HTTP/1.1", f"Host: 127.0.0.1:{self._port}", framing]
-        lines += [f"{name}: {value}" for name, value in headers.items()]
+        lines = [f"{method} {target} HTTP/1.1", framing]
+        lines += [f"{name}: {value}" for name, value in {**self._headers, **headers}.items()]
         return "\r\n".join([*lines, "", ""]).encode()
 
     def read_reply(self, has_body: bool = True) -> Reply:

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness import packages, remote_write
@@ -37,6 +37,9 @@ class Scraper(Service):
     def __init__(self, folder: Path, jobs: Mapping[str, Service], receiver: Service) -> None:
         super().__init__(folder)
         self.write_url = receiver.url + remote_write.PATH
+        # For a receiver that wants credentials: more settings of remote_write, or flags of vmagent.
+        self.sending: Mapping[str, object] = {}
+        self.flags: Sequence[str] = ()
         self.scraping = {
             "global": {"scrape_interval": f"{SCRAPE_SECONDS}s"},
             "scrape_configs": [
@@ -53,11 +56,12 @@ class Scraper(Service):
 
 class Prometheus(Scraper, QueryServer):
     def command(self) -> list[str | Path]:
-        sending = {
+        sending: dict[str, object] = {
             "url": self.write_url,
             # One shard sends samples in the order they were scraped.
             "queue_config": {"batch_send_deadline": "200ms", "max_shards": 1},
             "metadata_config": {"send_interval": "2s"},
+            **self.sending,
         }
         configuration = self.configuration_file({**self.scraping, "remote_write": [sending]})
         return [
@@ -78,6 +82,7 @@ class Vmagent(Scraper):
             f"-remoteWrite.url={self.write_url}",
             f"-remoteWrite.tmpDataPath={self.data}",
             f"-httpListenAddr={self.address}",
+            *self.flags,
         ]
 
 

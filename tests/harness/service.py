@@ -1,7 +1,9 @@
 """A server process on loopback."""
 
+import copy
 import signal
 import socket
+import ssl
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -32,6 +34,9 @@ class Service(ABC):
     """Keeps its data and its output under `folder`. As a context manager, starts and kills."""
 
     ready_path = "/-/ready"
+    # What this object's own requests use.
+    secret: str | None = None
+    tls: ssl.SSLContext | None = None
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -95,8 +100,15 @@ class Service(ABC):
         samples = (line.rsplit(" ", 1) for line in lines if line and not line.startswith("#"))
         return {name: float(value) for name, value in samples}
 
+    def using(self, secret: str | None) -> Self:
+        """The same server, as the holder of `secret` has it."""
+        other = copy.copy(self)
+        other.secret = secret
+        return other
+
     def connect(self) -> Connection:
-        connection = Connection(self.port)
+        headers = {"Authorization": f"Bearer {self.secret}"} if self.secret else {}
+        connection = Connection(self.port, headers, self.tls)
         connection.socket.settimeout(PATIENCE_SECONDS)
         return connection
 

@@ -50,10 +50,14 @@ class HookedDatabase final : public engine::Database {
   Result<engine::Preview> PreviewRetention(const std::function<Status()>& poll) override {
     return real_->PreviewRetention(poll);
   }
-  Status UpdateMetadata(std::span<const engine::MetricMetadata> updates) override {
-    return real_->UpdateMetadata(updates);
+  Status UpdateMetadata(std::span<const engine::MetricMetadata> updates,
+                        std::string_view scope = {}) override {
+    return real_->UpdateMetadata(updates, scope);
   }
-  std::vector<engine::MetricMetadata> Metadata() const override { return real_->Metadata(); }
+  std::vector<engine::MetricMetadata> Metadata(std::string_view scope) const override {
+    return real_->Metadata(scope);
+  }
+  std::vector<std::string> MetadataScopes() const override { return real_->MetadataScopes(); }
   engine::Statistics GetStatistics() override { return real_->GetStatistics(); }
 
   std::atomic<bool> disk_full = false;

@@ -46,6 +46,9 @@ TEST_CASE_FIXTURE(ApiServer, "a web page from elsewhere can neither write nor re
            "Host: page.example:8086\r\nOrigin: http://page.example:8086\r\n",
            "Host: 127.0.0.1.page.example\r\n",
            "Host: page.example.\r\n",
+           "Host: page:8086\r\n",
+           "Host: page.internal\r\n",
+           "Host: localhost.page.example\r\n",
        }) {
     CAPTURE(headers);
     CHECK(client.Post("/write", "m f=1", headers).status == 403);
@@ -53,6 +56,7 @@ TEST_CASE_FIXTURE(ApiServer, "a web page from elsewhere can neither write nor re
   }
   const char* const link = "Sec-Fetch-Site: cross-site\r\nSec-Fetch-Dest: document\r\n";
   CHECK(client.Post("/write", "m f=1", link).status == 403);
+  CHECK(client.Get("/query?q=CREATE+DATABASE+d", link).status == 403);
   CHECK(Export().empty());
 
   for (const char* headers : {
@@ -68,8 +72,8 @@ TEST_CASE_FIXTURE(ApiServer, "a web page from elsewhere can neither write nor re
   }
 }
 
-TEST_CASE("beyond loopback any host name will do, but no other origin") {
-  ApiServer varve([](ApiOptions& options) { options.local_hosts_only = false; });
+TEST_CASE("under --no-auth any host name will do, but no other origin") {
+  ApiServer varve([](ApiOptions& options) { options.exposure = Exposure::kIntended; });
   const std::string host = "Host: varve.example\r\n";
   CHECK(varve.client.Get("/ping", host).status == 204);
   CHECK(varve.client.Get("/ping", host + "Origin: http://page.example\r\n").status == 403);

@@ -61,15 +61,82 @@ TEST_CASE("a connection that stalls or idles is closed") {
 }
 
 TEST_CASE("a connection past the limit is told to try again") {
-  const EchoServer echo({.max_connections = 1});
+  const EchoServer echo({.max_connections = 1, .timeouts = {.idle_when_full = 0ms}});
   {
-    Client first(echo.port());
-    CHECK(first.Get("/").status == 200);
+    Client busy(echo.port());
+    busy.Send(Head("GET", "/wait"));
+    REQUIRE(Eventually([&] { return echo.waiting.load(); }));
     const Reply reply = Client(echo.port()).Get("/");
     CHECK(reply.status == 503);
     CHECK(reply.Says("limit of 1 connections"));
   }
   CHECK(Eventually([&] { return Client(echo.port()).Get("/").status == 200; }));
+}
+
+TEST_CASE("on a full server, the connection that has been idle for longest makes way") {
+  const EchoServer echo({.max_connections = 3, .timeouts = {.idle_when_full = 0ms}});
+  const std::string unfinished_post =
+      Head("POST", "/", "Expect: 100-continue\r\n" + ContentLength(2));
+  const auto make_busy = [&](Client& client) {
+    client.Send(unfinished_post);
+    REQUIRE(client.Receive().status == 100);
+  };
+  Client busy(echo.port());
+  make_busy(busy);
+  Client silent(echo.port());
+  REQUIRE(Eventually([&] { return echo.counts.connections == 2; }));
+  Client in_head(echo.port());
+  in_head.Send("GET / HT");
+  REQUIRE(Eventually([&] { return echo.counts.connections == 3; }));
+
+  Client first(echo.port());
+  make_busy(first);
+  CHECK(silent.SeesEnd());
+  Client second(echo.port());
+  make_busy(second);
+  // It hears why, unless the server had not yet looked at its bytes.
+  const Reply reply = in_head.Receive();
+  CHECK((reply.status == 0 || (reply.status == 503 && reply.Says("limit of connections"))));
+  CHECK(Client(echo.port()).Get("/").status == 503);
+
+  busy.Send("ok");
+  CHECK(busy.Receive().body == "ok");
+}
+
+TEST_CASE("a byte now and then does not keep a request alive") {
+  const EchoServer echo({.timeouts = {.stall = 200ms, .tick = 50ms}});
+  const auto dribble = [&](const std::string& opening) {
+    Client client(echo.port());
+    client.Send(opening);
+    const std::jthread sender([&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms)) client.Send("x");
+    });
+    return client.Receive();
+  };
+  CHECK(dribble("GET / HTTP/1.1\r\nSlow: ").status == 408);
+  CHECK(dribble(Head("POST", "/", ContentLength(1'000'000))).Says("less than 1 KiB"));
+}
+
+TEST_CASE("a client that reads no reply is dropped") {
+  const EchoServer echo({.timeouts = {.stall = 200ms, .tick = 10ms}});
+  const Client deaf(echo.port());
+  const std::string request = Head("POST", "/", ContentLength(4'000'000)) + Text(4'000'000);
+  for (int i = 0; i < 4; ++i) deaf.Send(request);
+  CHECK(Eventually([&] { return echo.counts.connections == 0; }));
+}
+
+TEST_CASE("long heads share a limit, which ordinary requests never meet") {
+  const EchoServer echo;
+  const std::string long_target = "/?" + std::string(1'000'000, 'x');
+  std::list<Client> unfinished;
+  for (int i = 0; i < 18; ++i) unfinished.emplace_back(echo.port()).Send("GET " + long_target);
+  REQUIRE(Eventually([&] { return echo.counts.replies_by_status[503] != 0; }));
+  CHECK(Client(echo.port()).Get("/?" + std::string(10'000, 'x')).status == 200);
+  unfinished.clear();
+  REQUIRE(Eventually([&] { return echo.counts.connections == 0; }));
+
+  Client client(echo.port());
+  for (int i = 0; i < 18; ++i) CHECK(client.Get(long_target).status == 200);
 }
 
 TEST_CASE("a handler learns that its client has left") {

@@ -93,7 +93,8 @@ Result<Point> RecordingDatabase::RowOf(const engine::WriteBatch::Point& point,
   return rows_[point.key_fingerprint] = row;
 }
 
-Status RecordingDatabase::UpdateMetadata(std::span<const engine::MetricMetadata> updates) {
+Status RecordingDatabase::UpdateMetadata(std::span<const engine::MetricMetadata> updates,
+                                         std::string_view /*scope*/) {
   VARVE_TRY(failure);
   metadata_.insert(metadata_.end(), updates.begin(), updates.end());
   return {};

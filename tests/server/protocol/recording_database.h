@@ -52,8 +52,12 @@ class RecordingDatabase final : public engine::Database {
  public:
   Result<engine::WriteOutcome> Write(const engine::WriteBatch& batch, engine::KeyDecoder& keys,
                                      engine::OnRefusal on_refusal) override;
-  Status UpdateMetadata(std::span<const engine::MetricMetadata> updates) override;
-  std::vector<engine::MetricMetadata> Metadata() const override { return metadata_; }
+  Status UpdateMetadata(std::span<const engine::MetricMetadata> updates,
+                        std::string_view scope) override;
+  std::vector<engine::MetricMetadata> Metadata(std::string_view = {}) const override {
+    return metadata_;
+  }
+  std::vector<std::string> MetadataScopes() const override { return {""}; }
   std::shared_ptr<const engine::Snapshot> TakeSnapshot() override { return nullptr; }
   Status Compact() override { return {}; }
   Status CatchUp() override { return {}; }

@@ -1,0 +1,33 @@
+#include "server/access/confined_snapshot.h"
+
+namespace varve::server {
+
+using engine::Selector;
+
+std::vector<Selector> Confine(std::span<const Selector> selectors, const Selector& match) {
+  std::vector<Selector> confined(selectors.begin(), selectors.end());
+  for (Selector& selector : confined) selector.insert(selector.end(), match.begin(), match.end());
+  return confined;
+}
+
+Result<std::unique_ptr<engine::Selection>> ConfinedSnapshot::Select(
+    std::span<const Selector> selectors, const engine::SelectOptions& options) const {
+  return whole_->Select(Confine(selectors, match_), options);
+}
+
+Result<std::vector<std::string>> ConfinedSnapshot::LabelNames(std::span<const Selector> selectors,
+                                                              TimeRange range) const {
+  return whole_->LabelNames(ConfineLookUp(selectors), range);
+}
+
+Result<std::vector<std::string>> ConfinedSnapshot::LabelValues(std::string_view name,
+                                                               std::span<const Selector> selectors,
+                                                               TimeRange range) const {
+  return whole_->LabelValues(name, ConfineLookUp(selectors), range);
+}
+
+std::vector<Selector> ConfinedSnapshot::ConfineLookUp(std::span<const Selector> selectors) const {
+  return selectors.empty() ? std::vector<Selector>{match_} : Confine(selectors, match_);
+}
+
+}  // namespace varve::server
