@@ -1,10 +1,13 @@
 # The vocabulary that the engine shares with its callers.
 add_library(varve_base STATIC
+  aggregate.cpp
+  aggregate/roster.cpp
   base/hash.cpp
   base/local_file_system.cpp
   base/logging.cpp
   base/thread_pool.cpp
   base/time.cpp
+  base/time_ranges.cpp
   model/matcher.cpp
   model/regex_shape.cpp)
 target_link_libraries(varve_base
@@ -12,6 +15,18 @@ target_link_libraries(varve_base
   PRIVATE spdlog::spdlog PkgConfig::re2 PkgConfig::xxhash)
 
 add_library(varve_engine STATIC
+  aggregate/aging.cpp
+  aggregate/collision.cpp
+  aggregate/keeper.cpp
+  aggregate/ledger.cpp
+  aggregate/materializer.cpp
+  aggregate/record.cpp
+  aggregate/shelf.cpp
+  aggregate/spot_steps.cpp
+  aggregate/step_folder.cpp
+  aggregate/step_joiner.cpp
+  aggregate/step_selection.cpp
+  aggregate/write_watcher.cpp
   base/cache.cpp
   base/folder.cpp
   chunk/bucket_block.cpp
@@ -78,4 +93,4 @@ add_library(varve_engine STATIC
   write/write_queue.cpp)
 target_link_libraries(varve_engine
   PUBLIC varve_base varve_compression
-  PRIVATE absl::flat_hash_map absl::flat_hash_set hwy::hwy hwy::hwy_contrib ${ROARING_LIBRARY})
+  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::inlined_vector hwy::hwy hwy::hwy_contrib ${ROARING_LIBRARY})

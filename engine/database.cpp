@@ -1,5 +1,6 @@
 #include "engine/database.h"
 
+#include "engine/aggregate/keeper.h"
 #include "engine/base/logging.h"
 #include "engine/retention/previewer.h"
 #include "engine/store/deletion.h"
@@ -35,7 +36,8 @@ class FolderDatabase final : public Database {
   explicit FolderDatabase(const Options& options)
       : folder_(*options.file_system, options.directory),
         cache_(options.memory_bytes / 5),
-        metadata_(folder_.metadata) {}
+        metadata_(folder_.metadata),
+        steps_(options) {}
 
   Status Start(const Options& options);
 
@@ -43,22 +45,33 @@ class FolderDatabase final : public Database {
                              OnRefusal on_refusal) override {
     return write_queue_->Write(batch, keys, on_refusal);
   }
-  std::shared_ptr<const Snapshot> TakeSnapshot() override { return inventory_->TakeSnapshot(); }
+  std::shared_ptr<const Snapshot> TakeSnapshot() override { return aggregates_->TakeSnapshot(); }
   Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,
                                           TimeRange range) override {
-    return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, *inventory_,
-                       scheduler_->sealer(), *publisher_, cache_);
+    return aggregates_->Delete(selectors, range, [&] {
+      return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, *inventory_,
+                         scheduler_->sealer(), *publisher_, cache_);
+    });
   }
   Status Compact() override {
-    const Status compacted = scheduler_->Compact();
+    Status compacted = scheduler_->Compact();
     // Later steps may have freed the space that an earlier one lacked.
-    return IsDiskFull(compacted) ? scheduler_->Compact() : compacted;
+    if (IsDiskFull(compacted)) compacted = scheduler_->Compact();
+    return ThenOnSteps(compacted, &Database::Compact);
   }
-  Status CatchUp() override { return scheduler_->CatchUp(); }
+  Status CatchUp() override { return ThenOnSteps(scheduler_->CatchUp(), &Database::CatchUp); }
 
   void SetRetention(Retention retention) override { grace_->SetRetention(std::move(retention)); }
   Result<Preview> PreviewRetention(const std::function<Status()>& poll) override {
     return PreviewOf(inventory_->TakeStock(), grace_->Read(), cache_, poll);
+  }
+
+  void SetAggregates(std::vector<Aggregate> aggregates) override {
+    aggregates_->SetAggregates(std::move(aggregates));
+    scheduler_->Wake();
+  }
+  Result<std::vector<AggregateStatus>> InspectAggregates(bool with_holds) override {
+    return aggregates_->Inspect(with_holds);
   }
 
   Status UpdateMetadata(std::span<const MetricMetadata> updates, std::string_view scope) override {
@@ -83,17 +96,28 @@ class FolderDatabase final : public Database {
   }
 
  private:
+  // Has the folder of steps do the same, and returns the first failure.
+  Status ThenOnSteps(const Status& own, Status (Database::*work)()) {
+    Database* steps = steps_.database();
+    const Status worked = steps == nullptr ? Status() : (steps->*work)();
+    return own.ok() ? worked : own;
+  }
+
   // Each uses only those above it.
   std::unique_ptr<FileLock> lock_;
   const DataFolder folder_;
   Cache cache_;
   MetadataStore metadata_;
+  ThreadPool background_threads_{AvailableCores(), true};
+  StepFolder steps_;
+  std::optional<Ledger> ledger_;
   std::optional<Grace> grace_;
   std::optional<Inventory> inventory_;
   std::optional<Reserve> reserve_;
   std::optional<Publisher> publisher_;
   std::optional<Committer> committer_;
   std::optional<WriteQueue> write_queue_;
+  std::optional<AggregateKeeper> aggregates_;
   std::optional<Scheduler> scheduler_;
 };
 
@@ -112,22 +136,33 @@ Status FolderDatabase::Start(const Options& options) {
   }
   Spellings spellings = SpellingsIn(chunks);
 
+  if (manifest.aggregates.has_folder) VARVE_TRY(steps_.Open(true));
+  ledger_.emplace(manifest.aggregates);
+  ledger_->NoteTiers(chunks);
+  AggregateKeeper::Define(options.aggregates, options.clock->Now(), *ledger_, steps_);
+  const auto mark = [this](const TableView& table, const Entries& entries) {
+    ledger_->MarkWrites(table, std::array{&entries}).unlock();
+  };
+
   auto catalog = std::make_shared<Catalog>();
   VARVE_ASSIGN(RecoveredLog log, catalog->EditTable([&](RowTable& table) {
-    return RecoverLog(folder_.log, manifest.sealed_through, table);
+    return RecoverLog(folder_.log, manifest.sealed_through, table, mark);
   }));
 
   grace_.emplace(*options.clock, manifest.clock, options.retention);
   inventory_.emplace(std::move(chunks), std::move(log.heads), cache_);
   reserve_.emplace(folder_, *inventory_, manifest.Encode().size());
-  publisher_.emplace(folder_, manifest, *inventory_, cache_, *grace_, *reserve_);
+  publisher_.emplace(folder_, manifest, *inventory_, cache_, *grace_, *ledger_, *reserve_);
   committer_.emplace(folder_.log, log.next, std::move(catalog), std::move(spellings), *inventory_,
-                     *reserve_, *grace_, HeadLimitsFor(options));
+                     *reserve_, *grace_, *ledger_, HeadLimitsFor(options));
   write_queue_.emplace(*committer_);
-  scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *options.clock,
-                     MergeLimits::For(options.memory_bytes));
+  aggregates_.emplace(options, *ledger_, steps_, *inventory_, *publisher_, *grace_, cache_,
+                      background_threads_);
+  scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *ledger_, *aggregates_,
+                     *options.clock, background_threads_, MergeLimits::For(options.memory_bytes));
   if (options.background_work) {
     scheduler_->StartThreads();
+    if (!options.aggregates.empty()) scheduler_->Wake();
   } else {
     inventory_->SealOnDemand([this] { return scheduler_->sealer().SealClosed(); });
   }

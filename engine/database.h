@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/aggregate.h"
 #include "engine/base/file_system.h"
 #include "engine/base/status.h"
 #include "engine/model/policy.h"
@@ -26,6 +27,7 @@ struct Options {
   // Small keeps memory and restarts short; large makes fewer files to merge.
   uint64_t head_bytes = uint64_t{32} << 20;
   Retention retention;
+  std::vector<Aggregate> aggregates;
   // If false, work is done only within calls: in CatchUp and Compact, and a write that lacks memory
   // seals for itself. The same calls then always make the same changes to files.
   bool background_work = true;
@@ -64,8 +66,9 @@ class Database {
   virtual Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,
                                                   TimeRange range) = 0;
 
-  // Seals everything written so far, downsamples and expires all that the policies let go however
-  // lately it was written, frees what was erased, merges as far as limits allow, and then returns.
+  // Seals everything written so far, stores the aggregates up to now, downsamples and expires all
+  // that the policies let go however lately it was written, frees what was erased, merges as far as
+  // limits allow, and then returns.
   virtual Status Compact() = 0;
   // Does now, and waits for, what the background would do soon. For callers that drive the clock.
   virtual Status CatchUp() = 0;
@@ -74,6 +77,12 @@ class Database {
   virtual void SetRetention(Retention retention) = 0;
   // Walks the whole index. `poll` is called often, and a failure of it is returned as it is.
   virtual Result<Preview> PreviewRetention(const std::function<Status()>& poll) = 0;
+
+  // An aggregate goes on where an earlier one left off if they have one name, and the same labels
+  // or the same expression. The steps of one that is left out stay as ordinary series.
+  virtual void SetAggregates(std::vector<Aggregate> aggregates) = 0;
+  // In the order that they were given. Finding their holds reads the index.
+  virtual Result<std::vector<AggregateStatus>> InspectAggregates(bool with_holds) = 0;
 
   // Durably replaces what is known about each name. Costs nothing if that changes nothing. Senders
   // that must not overrule each other use different scopes.

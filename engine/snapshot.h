@@ -3,7 +3,9 @@
 // The one interface through which stored data is read.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,7 +18,37 @@
 #include "engine/model/metric.h"
 #include "engine/model/value.h"
 
+namespace varve {
+class ThreadPool;
+}  // namespace varve
+
 namespace varve::engine {
+
+class StoredSteps;
+
+// What evaluating the steps of an aggregate on the spot may use.
+struct Budget {
+  ThreadPool* threads = nullptr;  // Null for the database's own, and its own bound on memory.
+  size_t memory_bytes = SIZE_MAX;
+  std::function<Status()> poll;  // If set, it is called often, and its failure ends the work.
+};
+
+// What was read to give an answer.
+struct ReadAccount {
+  struct Steps {
+    std::string aggregate;   // Its name.
+    bool automatic = false;  // It stood in for its expression, and was not asked for by name.
+    uint64_t stored = 0;
+    uint64_t evaluated = 0;  // On the spot.
+  };
+
+  void Add(const ReadAccount& more);
+
+  uint64_t raw_samples = 0;
+  uint64_t tier_buckets = 0;
+  std::vector<Steps> steps;
+  std::vector<std::string> failures;  // Of aggregates that were left out for it.
+};
 
 // What it points to lives as long as the Selection that holds it.
 struct Series {
@@ -60,6 +92,14 @@ class Selection {
   // Whether a tier may hold some of it.
   virtual bool has_buckets() const { return false; }
   virtual std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const = 0;
+
+  // Null unless the selectors named an aggregate. It leaves out what readers go on to read.
+  virtual const ReadAccount* aggregates() const { return nullptr; }
+  // Whether a series has steps of an aggregate.
+  virtual bool HasSteps(size_t /*series*/) const { return false; }
+  // For `instants`: if not 0, the series ends each step with a staleness marker, and must be read
+  // with this lookback, even where that leaves the selection's range.
+  virtual int64_t OwnLookbackNs(size_t /*series*/) const { return 0; }
 };
 
 struct SelectOptions {
@@ -69,10 +109,14 @@ struct SelectOptions {
   bool only_present = false;
   // Selecting more fails with kLimit.
   size_t max_series = SIZE_MAX;
+  // Set by a caller that wants only the newest sample at the end of each of these windows.
+  std::optional<WindowGrid> instants;
+  Budget budget;
 };
 
 // The database at one moment: it holds every write acknowledged before it was taken, and of any
 // other write all or nothing. Threads may share one. Matchers see stored labels only.
+// Aggregates are series like any other.
 class Snapshot {
  public:
   virtual ~Snapshot() = default;
@@ -88,6 +132,14 @@ class Snapshot {
   virtual Result<std::vector<std::string>> LabelValues(std::string_view name,
                                                        std::span<const Selector> selectors,
                                                        TimeRange range) const = 0;
+
+  // A part of `range`, or the buckets around it, outside which the series have no sample there.
+  virtual Result<TimeRange> Extent(const Selector& /*selector*/, TimeRange range) const {
+    return range;
+  }
+
+  // Null if no aggregate may stand in for its expression.
+  virtual const StoredSteps* stored_steps() const { return nullptr; }
 };
 
 }  // namespace varve::engine

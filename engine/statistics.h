@@ -12,9 +12,16 @@
 namespace varve::engine {
 
 // The kinds of background work. A purge rewrites a chunk without what was erased from it.
-enum JobKind : uint8_t { kSealJob, kMergeJob, kDownsampleJob, kExpireJob, kPurgeJob };
-inline constexpr std::array<std::string_view, 5> kJobNames = {"seal", "merge", "downsample",
-                                                              "expire", "purge"};
+enum JobKind : uint8_t {
+  kSealJob,
+  kMergeJob,
+  kDownsampleJob,
+  kExpireJob,
+  kPurgeJob,
+  kMaterializeJob
+};
+inline constexpr std::array<std::string_view, 6> kJobNames = {"seal",   "merge", "downsample",
+                                                              "expire", "purge", "materialize"};
 
 // The engine's state and, since it was opened, its work.
 struct Statistics {
@@ -22,7 +29,7 @@ struct Statistics {
     uint64_t runs = 0;
     uint64_t failures = 0;
     double busy_seconds = 0;
-    // Heads to seal, chunks to merge or purge, or levels of policies to go through.
+    // Heads to seal, chunks to merge or purge, levels of policies, or aggregates to go through.
     uint64_t backlog = 0;
     std::optional<Timestamp> last_run;  // When a step last succeeded.
     std::string last_error;             // Empty once a later step has succeeded.
@@ -44,6 +51,7 @@ struct Statistics {
   uint64_t chunk_disk_bytes = 0;
   uint64_t chunk_samples = 0;
   uint64_t chunk_buckets = 0;
+  uint64_t aggregate_disk_bytes = 0;
   uint64_t reserved_disk_bytes = 0;  // Held back so that deletes work on a full disk.
   uint64_t max_disk_bytes = UINT64_MAX;
   TimeRange time_range = TimeRange::Empty();  // Of all samples, sealed or not.

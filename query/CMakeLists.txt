@@ -1,5 +1,10 @@
 add_library(varve_query STATIC
+  aggregates.cpp
   answer.cpp
+  continuous/analysis.cpp
+  continuous/canonical.cpp
+  continuous/formula.cpp
+  continuous/reuse.cpp
   functions/buckets.cpp
   functions/calendar.cpp
   functions/histogram_calls.cpp

@@ -9,6 +9,7 @@
 
 #include "engine/base/time.h"
 #include "engine/model/label.h"
+#include "engine/snapshot.h"
 
 namespace varve::query {
 
@@ -52,6 +53,7 @@ struct Answer {
   std::string text;  // A string's value.
   std::vector<std::string> warnings;
   std::vector<std::string> infos;
+  engine::ReadAccount account;  // If the request asked for it.
   // Keeps alive what `series` points to.
   std::shared_ptr<const void> storage;
 };

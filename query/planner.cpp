@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/base/error.h"
+#include "query/continuous/reuse.h"
 #include "query/functions/function.h"
 #include "query/kernels/arithmetic.h"
 #include "query/operators/aggregate.h"
@@ -13,33 +14,21 @@
 namespace varve::query {
 namespace {
 
-// Prometheus's default evaluation interval.
-constexpr int64_t kDefaultSubqueryStepNs = 60 * kNanosPerSecond;
-
 Timestamp EndOf(const Request& request) {
   return request.step_ns == 0 ? request.start : request.end;
-}
-
-DurationRules DurationRulesOf(const Request& request) {
-  return {request.expression, SecondsBetween(0, request.step_ns),
-          SecondsBetween(request.start, EndOf(request))};
 }
 
 // Where the windows of a selector or a subquery lie.
 Result<WindowGrid> PlaceWindows(const Expression& node, const Scope& scope) {
   const Request& request = scope.context.request();
   const DurationRules rules = DurationRulesOf(request);
-  WindowGrid windows{scope.grid.start, 0, request.lookback_ns};
-  for (const LookbackRule& rule : request.lookback_rules) {
-    windows.length_ns = std::max(windows.length_ns, rule.lookback_ns);
-  }
+  WindowGrid windows{scope.grid.start, 0, LongestLookbackNs(request)};
   switch (node.anchor.kind) {
     case Anchor::kNone:
       windows.stride_ns = scope.grid.step_ns;
       break;
     case Anchor::kTime:
-      windows.first_end =
-          static_cast<WideTime>(std::round(node.anchor.seconds * 1000)) * kNanosPerMilli;
+      windows.first_end = node.anchor.time();
       break;
     case Anchor::kStart:
       windows.first_end = request.start;
@@ -138,7 +127,28 @@ Result<OperatorPtr> PlanBinary(const Expression& node, const Scope& scope) {
 
 }  // namespace
 
+DurationRules DurationRulesOf(const Request& request) {
+  return {request.expression, SecondsBetween(0, request.step_ns),
+          SecondsBetween(request.start, EndOf(request))};
+}
+
+int64_t LongestLookbackNs(const Request& request) {
+  int64_t longest_ns = request.lookback_ns;
+  for (const LookbackRule& rule : request.lookback_rules) {
+    longest_ns = std::max(longest_ns, rule.lookback_ns);
+  }
+  return longest_ns;
+}
+
 Result<OperatorPtr> Plan(const Expression& node, const Scope& scope) {
+  if (const Reuse* reuse = scope.context.reuse()) {
+    VARVE_ASSIGN(OperatorPtr stored, reuse->Plan(node, scope));
+    if (stored) return stored;
+  }
+  return PlanAfresh(node, scope);
+}
+
+Result<OperatorPtr> PlanAfresh(const Expression& node, const Scope& scope) {
   VARVE_TRY(scope.context.Tick(scope.grid.steps));
   switch (node.kind) {
     case Expression::kNumber:
@@ -184,9 +194,10 @@ Result<RangeVector> PlanRange(const Expression& node, const Scope& scope) {
   VARVE_ASSIGN(const WindowGrid windows, PlaceWindows(inner, scope));
   const TimeRange range = windows.Cover(0, scope.grid.steps);
   if (range.empty()) return RangeVector{NoSamples(scope), windows};
+  const auto instants = inner.range ? std::nullopt : std::optional(windows);
   VARVE_ASSIGN(SourcePtr source, inner.kind == Expression::kSubquery
                                      ? PlanSubquery(inner, scope, range)
-                                     : SelectStored(scope.context, inner.matchers, range));
+                                     : SelectStored(scope.context, inner, range, instants));
   return RangeVector{std::move(source), windows, inner.position};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "query/continuous/reuse.h"
 #include "query/planner.h"
 #include "query/runtime/table.h"
 #include "query/syntax/formatter.h"
@@ -90,6 +91,10 @@ Result<Answer> Evaluate(const Request& request, const engine::Snapshot& snapshot
   VARVE_ASSIGN(const Grid grid, GridOf(request));
   VARVE_ASSIGN(const ExpressionPtr root, Parse(request.expression, request.limits));
   Context context(request, snapshot, pool);
+  std::optional<Reuse> reuse;
+  if (const engine::StoredSteps* steps = snapshot.stored_steps(); steps && request.use_aggregates) {
+    context.set_reuse(&reuse.emplace(*steps, *root, request));
+  }
   const Scope scope{context, grid};
   Answer answer{.type = context.is_instant() ? root->type : ValueType::kMatrix};
   if (root->type == ValueType::kScalar || root->type == ValueType::kVector) {

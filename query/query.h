@@ -48,6 +48,9 @@ struct Request {
   int64_t lookback_ns = 300 * kNanosPerSecond;
   // The first rule that matches a series takes the place of `lookback_ns`. Borrowed.
   std::span<const LookbackRule> lookback_rules;
+  // Whether the stored steps of an aggregate may stand in for its expression.
+  bool use_aggregates = true;
+  bool keep_account = false;  // Of what is read, in the answer.
   Limits limits;
   // If set, it is polled from any of the pool's threads, after each millisecond or so of work. A
   // failure ends the query and is returned as it is.

@@ -38,8 +38,10 @@ add_library(varve_server STATIC
   api/metrics.cpp
   api/operation.cpp
   api/query.cpp
+  api/query_stats.cpp
   api/read.cpp
   api/retention.cpp
+  api/rules.cpp
   api/services.cpp
   api/status.cpp
   api/write.cpp
@@ -48,12 +50,16 @@ add_library(varve_server STATIC
   cli/serve.cpp
   cli/token.cpp
   config/access.cpp
+  config/aggregates.cpp
   config/config.cpp
+  config/files.cpp
   config/forecast.cpp
   config/live_config.cpp
   config/match.cpp
   config/policies.cpp
+  config/rule_files.cpp
   config/setting.cpp
+  config/yaml.cpp
   json/document.cpp
   json/list.cpp
   json/number.cpp
@@ -63,7 +69,7 @@ target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}
 target_link_libraries(varve_server
   PUBLIC varve_engine varve_http varve_query
   PRIVATE absl::flat_hash_map absl::strings absl::time Boost::headers dragonbox::dragonbox
-          nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus)
+          nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp)
 
 add_executable(varve cli/main.cpp)
 target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)

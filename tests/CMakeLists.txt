@@ -13,6 +13,7 @@ function(varve_test_suite name)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
+add_subdirectory(aggregates)
 add_subdirectory(compression)
 add_subdirectory(engine)
 add_subdirectory(query)

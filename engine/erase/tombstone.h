@@ -13,6 +13,7 @@ namespace varve::engine {
 // downsampling all take effect this way, at once, and a later rewrite frees the space. A bucket
 // goes if its last sample is in the range.
 struct Tombstone {
+  bool Excepts(const Metric& metric, Tags tags) const;
   // Whether it plainly leaves nothing of any series at these times.
   bool ErasesAllOf(TimeRange times) const;
 
@@ -24,6 +25,9 @@ struct Tombstone {
   std::vector<Selector> exceptions;
   TimeRange range;
 };
+
+void PutSelector(const Selector& selector, Bytes& out);
+Selector ReadSelector(WireReader& reader);
 
 using Tombstones = std::vector<std::shared_ptr<const Tombstone>>;
 

@@ -32,7 +32,7 @@ Result<std::vector<SegmentHeader>> ReadHeaders(const NumberedFiles& files,
 }  // namespace
 
 Result<RecoveredLog> RecoverLog(const NumberedFiles& files, uint64_t sealed_through,
-                                RowTable& table) {
+                                RowTable& table, const OnReplay& on_replay) {
   VARVE_ASSIGN(const std::vector<SegmentHeader> headers, ReadHeaders(files, sealed_through));
   RecoveredLog log{.next = {sealed_through + 1, 0}};
   for (size_t i = 0; i < headers.size(); ++i) {
@@ -41,8 +41,11 @@ Result<RecoveredLog> RecoverLog(const NumberedFiles& files, uint64_t sealed_thro
     RecordReader reader(table);
     const auto apply = [&](std::string_view payload) {
       const Entries* entries = reader.Read(payload);
-      if (entries != nullptr) head.Apply(table.View(), *entries);
-      return entries != nullptr;
+      if (entries == nullptr) return false;
+      const std::shared_ptr<const TableView> view = table.View();
+      on_replay(*view, *entries);
+      head.Apply(view, *entries);
+      return true;
     };
     std::optional<uint64_t> closed_bytes;
     if (i + 1 < headers.size()) closed_bytes = headers[i + 1].previous_bytes;

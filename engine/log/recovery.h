@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "engine/base/folder.h"
@@ -20,8 +21,10 @@ struct RecoveredLog {
   LogPosition next;
 };
 
+using OnReplay = std::function<void(const TableView&, const Entries&)>;
+
 // Replays the segments after `sealed_through` into `table` and a head each, and removes the others.
 Result<RecoveredLog> RecoverLog(const NumberedFiles& files, uint64_t sealed_through,
-                                RowTable& table);
+                                RowTable& table, const OnReplay& on_replay);
 
 }  // namespace varve::engine

@@ -49,6 +49,7 @@ class Tags {
   size_t size() const { return ids_.size(); }
   std::span<const uint32_t> ids() const { return ids_; }
   const Label& operator[](size_t index) const { return dictionary_[ids_[index]]; }
+  Tags First(size_t count) const { return {dictionary_, ids_.first(count)}; }
   Iterator begin() const { return {dictionary_, ids_.data()}; }
   Iterator end() const { return {dictionary_, ids_.data() + ids_.size()}; }
 

@@ -1,5 +1,7 @@
 #include "engine/read/extent_finder.h"
 
+#include "engine/read/scan.h"
+
 namespace varve::engine {
 
 Result<TimeRange> ExtentFinder::ExtentIn(const Part& part, TimeRange range) {
@@ -23,6 +25,30 @@ Result<bool> ExtentFinder::IsPresent(const Part& part, TimeRange range) {
   if (part.holds_buckets) range.last = CeilTo(range.last, source_.bucket_unit_ns());
   VARVE_ASSIGN(const TimeRange extent, ExtentIn(part, range));
   return !extent.empty();
+}
+
+Result<TimeRange> FindExtent(const Source& source, const Tombstone& scope, Search search) {
+  TimeRange extent = TimeRange::Empty();
+  ExtentFinder extents(source);
+  Hits hits;
+  const auto take_hits = [&]() -> Status {
+    for (size_t i = 0; i < hits.series.size(); ++i) {
+      if (scope.Excepts(*hits.series[i].metric, hits.series[i].tags)) continue;
+      VARVE_ASSIGN(const TimeRange found, extents.ExtentIn(hits.parts[i], scope.range));
+      extent.Include(found);
+      if (search == Search::kUntilOne && !found.empty()) {
+        return {StatusCode::kCanceled, "found one"};
+      }
+    }
+    hits.Clear();
+    return {};
+  };
+  for (const Selector& selector : scope.selectors) {
+    const Status scanned = Scan(source, selector, std::nullopt, hits, take_hits);
+    if (scanned.code() == StatusCode::kCanceled) break;
+    VARVE_TRY(scanned);
+  }
+  return extent;
 }
 
 }  // namespace varve::engine

@@ -4,6 +4,7 @@
 #include <memory>
 #include <tuple>
 
+#include "engine/erase/tombstone.h"
 #include "engine/read/source.h"
 
 namespace varve::engine {
@@ -24,5 +25,10 @@ class ExtentFinder {
   std::unique_ptr<PartReader> reader_;
   std::map<std::tuple<uint64_t, const TimeRanges*, Timestamp, Timestamp>, TimeRange> known_;
 };
+
+enum class Search : uint8_t { kAllSeries, kUntilOne };
+
+// From the first to the last time that `source` has of what `scope` would erase.
+Result<TimeRange> FindExtent(const Source& source, const Tombstone& scope, Search search);
 
 }  // namespace varve::engine

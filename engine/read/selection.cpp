@@ -140,8 +140,7 @@ Status StoredSelection::Find(std::span<const Selector> selectors, const SelectOp
       if (!single_scan) join.Add(hits);
       parts_seen = hits.parts.size();
       if (found_.series.size() <= options.max_series) return {};
-      return Error(StatusCode::kLimit, "the selector matches more than the limit of {} series",
-                   options.max_series);
+      return TooManySeries(options.max_series);
     };
     for (const Selector& selector : selectors) {
       VARVE_TRY(Scan(*sources_[source], selector, present_in, hits, after_batch));
@@ -186,6 +185,11 @@ Result<std::unique_ptr<Selection>> SelectFrom(Sources sources, std::span<const S
   auto selection = std::make_unique<StoredSelection>(std::move(sources));
   VARVE_TRY(selection->Find(selectors, options));
   return selection;
+}
+
+Status TooManySeries(size_t max_series) {
+  return Error(StatusCode::kLimit, "the selector matches more than the limit of {} series",
+               max_series);
 }
 
 }  // namespace varve::engine

@@ -12,4 +12,7 @@ namespace varve::engine {
 Result<std::unique_ptr<Selection>> SelectFrom(Sources sources, std::span<const Selector> selectors,
                                               const SelectOptions& options);
 
+// What a selection fails with past its `max_series`.
+Status TooManySeries(size_t max_series);
+
 }  // namespace varve::engine

@@ -48,27 +48,29 @@ TimeRange FirstStepOf(TimeRange window, int64_t width, WideTime max_length_ns, c
 
 }  // namespace
 
-Ager::Ager(Inventory& inventory, Publisher& publisher, Sealer& sealer, Grace& grace,
+Ager::Ager(Inventory& inventory, Publisher& publisher, Sealer& sealer, Grace& grace, Ledger& ledger,
            ThreadPool& threads, MergeLimits limits)
     : inventory_(inventory),
       publisher_(publisher),
       sealer_(sealer),
       grace_(grace),
+      ledger_(ledger),
       threads_(threads),
       limits_(limits) {}
 
 void Ager::Begin(std::optional<uint64_t> forced_through) {
   for (const Task& unfinished : std::exchange(tasks_, {})) {
-    listed_through_.erase({unfinished.policy, unfinished.stage.tier_ns});
+    listed_.erase({unfinished.policy, unfinished.stage.tier_ns});
   }
   const uint64_t policy_changes = std::exchange(reading_, grace_.Read()).policy_changes;
-  if (forced_through || policy_changes != reading_.policy_changes) listed_through_.clear();
+  if (forced_through || policy_changes != reading_.policy_changes) listed_.clear();
   if (const std::optional<Timestamp> freed = grace_.ForgetOldWrites()) {
-    std::erase_if(listed_through_, [&](const auto& stage) { return stage.second >= *freed; });
+    std::erase_if(listed_, [&](const auto& stage) { return stage.second.through >= *freed; });
   }
 
   const std::vector<Policy>& policies = reading_.retention->policies;
   const bool held = !forced_through && reading_.held_until > reading_.now;
+  const std::shared_ptr<const LedgerView> ledger = ledger_.View();
   settled_write_ = forced_through.value_or(0);
 
   for (size_t policy = 0; !held && policy < policies.size(); ++policy) {
@@ -76,9 +78,10 @@ void Ager::Begin(std::optional<uint64_t> forced_through) {
     for (const Stage& stage : StagesOf(policies[policy])) {
       const Timestamp due = stage.Due(reading_.now).last;
       if (due < zone_start || due == kMinTimestamp) continue;
-      const auto listed = listed_through_.try_emplace({policy, stage.tier_ns}, kMinTimestamp).first;
-      if (std::exchange(listed->second, due) != due) {
-        AddTasks(policy, stage, {zone_start, due});
+      const TimeRange zone{zone_start, due};
+      const Listing listing{due, HoldsOn(*ledger, stage, zone, reading_.now)};
+      if (std::exchange(listed_[{policy, stage.tier_ns}], listing) != listing) {
+        AddTasks(policy, stage, zone, listing.holds);
       }
       zone_start = due + 1;
     }
@@ -97,7 +100,7 @@ Result<bool> Ager::Step(const Canceled& canceled) {
       task.stage.expires() ? Expire(task, cache) : Downsample(task, cache, canceled);
   // Damage does not pass, so the task goes on beyond it.
   const bool give_up = !changed.ok() && changed.status().code() != StatusCode::kCorruption;
-  if (give_up) listed_through_.erase({task.policy, task.stage.tier_ns});
+  if (give_up) listed_.erase({task.policy, task.stage.tier_ns});
   if (give_up || task.range.empty()) tasks_.pop_front();
   CountTasks();
   return changed;
@@ -108,7 +111,8 @@ void Ager::ReportBacklog(Statistics& statistics) const {
     statistics.jobs[job].backlog = backlog_[job];
 }
 
-void Ager::AddTasks(size_t policy, const Stage& stage, TimeRange zone) {
+void Ager::AddTasks(size_t policy, const Stage& stage, TimeRange zone,
+                    std::span<const Hold> holds) {
   const TimeRanges untouched = grace_.UntouchedSince(settled_write_, policy);
   const std::vector<Tier>& tiers = reading_.retention->policies[policy].tiers;
   const int64_t width = !stage.expires() ? stage.tier_ns
@@ -122,7 +126,19 @@ void Ager::AddTasks(size_t policy, const Stage& stage, TimeRange zone) {
   std::ranges::sort(ranges, std::greater(), LengthOf);
   ranges.resize(std::min(ranges.size(), kMaxRangesPerStage));
   std::ranges::sort(ranges, {}, &TimeRange::first);
-  for (const TimeRange& range : ranges) tasks_.push_back({policy, stage, range});
+  // A task ends wherever a hold begins or ends.
+  for (TimeRange rest : ranges) {
+    while (!rest.empty()) {
+      Task& task = tasks_.emplace_back(Task{policy, stage, rest});
+      for (const Hold& hold : holds) {
+        if (!hold.times.Overlaps(rest)) continue;
+        const bool begun = hold.times.first <= rest.first;
+        task.range.last = std::min(task.range.last, begun ? hold.times.last : hold.times.first - 1);
+        if (begun) task.spared.push_back(hold.selector);
+      }
+      rest.first = task.range.last + 1;
+    }
+  }
 }
 
 void Ager::CountTasks() {
@@ -138,7 +154,9 @@ Result<bool> Ager::Expire(Task& task, Cache& cache) {
   VARVE_TRY(sealer_.SealIfAny(scope.selectors, scope.range));
   VARVE_ASSIGN(const Chunks inputs, ChunksWithAny(*inventory_.chunks(), scope, cache));
   if (inputs.empty()) return false;
-  VARVE_TRY(publisher_.Publish(BuryIfUnchanged(task.policy, scope, inputs)));
+  Reading reading{ledger_.View()};
+  VARVE_ASSIGN(reading.steps, StepsReading(*reading.ledger, inputs, scope, Loss::kAll, cache));
+  VARVE_TRY(publisher_.Publish(BuryIfUnchanged(task, scope, inputs, cache, std::move(reading))));
   inventory_.NoteErasure();
   return true;
 }
@@ -161,7 +179,7 @@ Result<bool> Ager::Downsample(Task& task, Cache& cache, const Canceled& canceled
     VARVE_ASSIGN(order.sources.emplace_back(), input.With(Complement(scope)).Open(cache));
   }
   const Status published =
-      publisher_.Publish(order, threads_, BuryIfUnchanged(task.policy, scope, inputs));
+      publisher_.Publish(order, threads_, BuryIfUnchanged(task, scope, inputs, cache, {}));
   if (published.code() == StatusCode::kLimit || (can_shrink && IsDiskFull(published))) {
     task.range = {std::max(whole.first, window.first), whole.last};
     task.max_length_ns = std::min(LengthOf(window), task.max_length_ns) / 2;
@@ -199,18 +217,32 @@ Result<TimeRange> Ager::NextWindow(Task& task, Cache& cache) {
 }
 
 Tombstone Ager::Scope(const Task& task, TimeRange range) const {
-  return ScopeOf(reading_.retention->policies, task.policy, range);
+  Tombstone scope = ScopeOf(reading_.retention->policies, task.policy, range);
+  scope.exceptions.insert(scope.exceptions.end(), task.spared.begin(), task.spared.end());
+  return scope;
 }
 
-Publisher::Edit Ager::BuryIfUnchanged(size_t policy, const Tombstone& scope, const Chunks& inputs) {
-  return [&, this, policy](Chunks& live, std::optional<LiveChunk>&) -> Status {
+Publisher::Edit Ager::BuryIfUnchanged(const Task& task, const Tombstone& scope,
+                                      const Chunks& inputs, Cache& cache, Reading reading) {
+  return [&, this, reading = std::move(reading)](
+             Chunks& live, std::optional<LiveChunk>& fresh) mutable -> Status {
     const auto is_live = [&](const LiveChunk& input) {
       return std::ranges::count(live, input) > 0;
     };
     if (!std::ranges::all_of(inputs, is_live) ||
-        !grace_.UntouchedSince(settled_write_, policy).Contains(scope.range) ||
+        !grace_.UntouchedSince(settled_write_, task.policy).Contains(scope.range) ||
         grace_.Read().policy_changes != reading_.policy_changes) {
       return {StatusCode::kCanceled, "a write, a delete or a new policy came first"};
+    }
+    // Series that a tier keeps as they are still give the same steps.
+    if (!task.stage.expires()) {
+      reading.ledger = ledger_.View();
+      VARVE_ASSIGN(reading.steps, StepsReading(*reading.ledger, fresh ? Chunks{*fresh} : Chunks(),
+                                               scope, Loss::kBuckets, cache));
+    }
+    if (!ledger_.Finalize(*reading.ledger, reading.steps,
+                          NeededThrough(task.stage, reading_.now))) {
+      return {StatusCode::kCanceled, "an aggregate has yet to read it"};
     }
     Bury(scope, inputs, live);
     return {};

@@ -4,6 +4,12 @@
 
 namespace varve::engine {
 
+Stage Stage::Of(int64_t age_ns, int64_t width_ns, bool expires) {
+  constexpr int64_t kQuantaPerAge = 20;
+  const int64_t quantum_ns = std::max(width_ns, FloorTo(age_ns / kQuantaPerAge, width_ns));
+  return {age_ns, expires ? 0 : width_ns, quantum_ns};
+}
+
 TimeRange Stage::Due(Timestamp now) const {
   return {kMinTimestamp, FloorTo(Saturate(WideTime{now} - age_ns), quantum_ns)};
 }
@@ -13,14 +19,12 @@ Timestamp Stage::DueAt(Timestamp time) const {
 }
 
 std::vector<Stage> StagesOf(const Policy& policy) {
-  constexpr int64_t kQuantaPerAge = 20;
   std::vector<Stage> stages;
   Tier level{kNanosPerSecond, policy.raw_ns};
   for (size_t next = 0; level.keep_ns != kForever; level = policy.tiers[next++]) {
     const bool expires = next == policy.tiers.size();
     const int64_t width = expires ? level.every_ns : policy.tiers[next].every_ns;
-    const int64_t quantum = std::max(width, FloorTo(level.keep_ns / kQuantaPerAge, width));
-    stages.insert(stages.begin(), {level.keep_ns, expires ? 0 : width, quantum});
+    stages.insert(stages.begin(), Stage::Of(level.keep_ns, width, expires));
     if (expires) break;
   }
   return stages;

@@ -11,6 +11,9 @@ namespace varve::engine {
 
 // One step in the life of a policy's data: at some age it goes into a tier, or expires.
 struct Stage {
+  // For data that is in, or goes into, buckets of `width_ns`.
+  static Stage Of(int64_t age_ns, int64_t width_ns, bool expires);
+
   bool expires() const { return tier_ns == 0; }
   // What is due at `now`: all up to a time that moves in whole quanta.
   TimeRange Due(Timestamp now) const;

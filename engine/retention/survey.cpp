@@ -3,40 +3,15 @@
 #include <algorithm>
 
 #include "engine/read/extent_finder.h"
-#include "engine/read/scan.h"
 
 namespace varve::engine {
 namespace {
 
-enum class Search : uint8_t { kAllSeries, kUntilOne };
-
 Result<TimeRange> ExtentInChunk(const LiveChunk& chunk, const Tombstone& scope, Search search,
                                 Cache& cache) {
-  TimeRange extent = TimeRange::Empty();
-  if (!chunk->summary().time_range.Overlaps(scope.range)) return extent;
+  if (!chunk->summary().time_range.Overlaps(scope.range)) return TimeRange::Empty();
   VARVE_ASSIGN(const auto source, chunk.Open(cache));
-  ExtentFinder extents(*source);
-  Hits hits;
-  const auto take_hits = [&]() -> Status {
-    for (size_t i = 0; i < hits.series.size(); ++i) {
-      const auto names_it = [&series = hits.series[i]](const Selector& exception) {
-        return Satisfies(exception, *series.metric, series.tags);
-      };
-      if (std::ranges::any_of(scope.exceptions, names_it)) continue;
-      VARVE_ASSIGN(const TimeRange found, extents.ExtentIn(hits.parts[i], scope.range));
-      extent.Include(found);
-      if (search == Search::kUntilOne && !found.empty())
-        return {StatusCode::kCanceled, "found one"};
-    }
-    hits.Clear();
-    return {};
-  };
-  for (const Selector& selector : scope.selectors) {
-    const Status scanned = Scan(*source, selector, std::nullopt, hits, take_hits);
-    if (scanned.code() == StatusCode::kCanceled) break;
-    VARVE_TRY(scanned);
-  }
-  return extent;
+  return FindExtent(*source, scope, search);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ Stock Inventory::TakeStock() {
 
 uint64_t Inventory::disk_bytes() const {
   const std::lock_guard lock(mutex_);
-  return chunk_bytes_ + LogBytes();
+  return chunk_bytes_ + LogBytes() + aggregate_bytes_;
 }
 
 Inventory::Footprint Inventory::footprint() const {

@@ -32,9 +32,10 @@ class Inventory {
 
   std::shared_ptr<const Snapshot> TakeSnapshot();
   Stock TakeStock();
-  // Of the chunks and the log.
+  // Of the chunks, the log and the aggregates.
   uint64_t disk_bytes() const;
   Footprint footprint() const;
+  void SetAggregateBytes(uint64_t bytes) { aggregate_bytes_ = bytes; }
   // Counts deletes and expiries, after which a series may be gone.
   uint64_t erasures() const { return erasures_; }
   void NoteErasure() { ++erasures_; }
@@ -73,6 +74,7 @@ class Inventory {
   std::shared_ptr<const Chunks> chunks_;
   uint64_t chunk_bytes_ = 0;
   uint64_t largest_chunk_bytes_ = 0;
+  std::atomic<uint64_t> aggregate_bytes_ = 0;
   std::atomic<uint64_t> erasures_ = 0;
   std::deque<ClosedHead> closed_heads_;
   Head open_head_;

@@ -34,6 +34,7 @@ Result<Manifest> Manifest::Read(const SmallFile& file) {
   WireReader reader(bytes);
   Manifest manifest{
       reader.Varint(), reader.Varint(), {reader.SignedVarint(), reader.SignedVarint()}};
+  manifest.aggregates = AggregateRecords::Read(reader);
   Tombstones met;
   while (!reader.empty()) {
     Entry& entry = manifest.chunks.emplace_back(
@@ -54,6 +55,7 @@ Bytes Manifest::Encode() const {
   PutVarint(next_chunk, bytes);
   PutSignedVarint(clock.time, bytes);
   PutSignedVarint(clock.distrusted_until, bytes);
+  aggregates.Put(bytes);
   std::map<const Tombstone*, size_t> numbers;
   for (const auto& [record, tombstones] : chunks) {
     PutVarint(record.number, bytes);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/aggregate/record.h"
 #include "engine/base/folder.h"
 #include "engine/chunk/chunk.h"
 #include "engine/erase/tombstone.h"
@@ -26,6 +27,7 @@ struct Manifest {
   uint64_t sealed_through = 0;  // The last segment that the chunks hold.
   uint64_t next_chunk = 1;      // No number is published twice.
   ClockMark clock;
+  AggregateRecords aggregates;
   std::vector<Entry> chunks;  // In the order of reading.
 };
 

@@ -6,11 +6,12 @@
 namespace varve::engine {
 
 Publisher::Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory,
-                     Cache& cache, Grace& grace, Reserve& reserve)
+                     Cache& cache, Grace& grace, Ledger& ledger, Reserve& reserve)
     : folder_(folder),
       inventory_(inventory),
       cache_(cache),
       grace_(grace),
+      ledger_(ledger),
       reserve_(reserve),
       next_chunk_(manifest.next_chunk),
       sealed_through_(manifest.sealed_through) {}
@@ -40,12 +41,12 @@ Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
   const std::shared_ptr<const Chunks> before = inventory_.chunks();
   Chunks live = *before;
   const Result<Manifest> manifest = Prepare(live, fresh, edit);
-  if (!manifest.ok()) {
-    if (fresh) (*fresh)->Retire();
-    return manifest.status();
-  }
-  if (fresh) in_doubt_.push_back(*fresh);
-  VARVE_TRY(folder_.manifest.Publish());
+  if (fresh && !manifest.ok()) (*fresh)->Retire();
+  if (fresh && manifest.ok()) in_doubt_.push_back(*fresh);
+  const Status published = manifest.ok() ? folder_.manifest.Publish() : manifest.status();
+  ledger_.Conclude(published.ok());
+  VARVE_TRY(published);
+  ledger_.NoteTiers(live);
 
   std::set<const Chunk*> listed;
   for (const LiveChunk& chunk : live) listed.insert(&*chunk);
@@ -64,7 +65,7 @@ Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
 Result<Manifest> Publisher::Prepare(Chunks& live, std::optional<LiveChunk>& fresh,
                                     const Edit& edit) {
   VARVE_TRY(edit(live, fresh));
-  Manifest manifest{sealed_through_, next_chunk_, grace_.Mark()};
+  Manifest manifest{sealed_through_, next_chunk_, grace_.Mark(), ledger_.Records()};
   if (fresh) {
     manifest.sealed_through = std::max(sealed_through_, (*fresh)->summary().segments.last);
     live.push_back(*fresh);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "engine/aggregate/ledger.h"
 #include "engine/merge/rewrite.h"
 #include "engine/retention/grace.h"
 #include "engine/store/data_folder.h"
@@ -24,7 +25,7 @@ class Publisher {
   static Status KeepAll(Chunks&, std::optional<LiveChunk>&) { return {}; }
 
   Publisher(const DataFolder& folder, const Manifest& manifest, Inventory& inventory, Cache& cache,
-            Grace& grace, Reserve& reserve);
+            Grace& grace, Ledger& ledger, Reserve& reserve);
 
   // After a failure of either, or of `edit`, all stays as it was. Otherwise the files of dropped
   // chunks go, and so do the heads and log segments that a new chunk holds. On a full disk they
@@ -45,6 +46,7 @@ class Publisher {
   Inventory& inventory_;
   Cache& cache_;
   Grace& grace_;
+  Ledger& ledger_;
   Reserve& reserve_;
   std::atomic<uint64_t> next_chunk_;
 

@@ -19,18 +19,26 @@ void Sleep(const std::stop_token& stop, std::chrono::seconds time) {
 }  // namespace
 
 Scheduler::Scheduler(Inventory& inventory, Publisher& publisher, Committer& committer, Grace& grace,
-                     const Clock& clock, MergeLimits limits)
+                     Ledger& ledger, AggregateKeeper& aggregates, const Clock& clock,
+                     ThreadPool& threads, MergeLimits limits)
     : inventory_(inventory),
       publisher_(publisher),
       grace_(grace),
+      aggregates_(aggregates),
       board_(clock),
       sealer_(inventory, publisher, committer, board_),
-      merger_(inventory, publisher, threads_, limits),
-      ager_(inventory, publisher, sealer_, grace, threads_, limits) {}
+      merger_(inventory, publisher, threads, limits),
+      ager_(inventory, publisher, sealer_, grace, ledger, threads, limits) {}
 
 void Scheduler::StartThreads() {
   sealing_thread_ = std::jthread([this](const std::stop_token& stop) { SealInBackground(stop); });
   working_thread_ = std::jthread([this](const std::stop_token& stop) { WorkInBackground(stop); });
+}
+
+void Scheduler::Wake() {
+  const std::lock_guard lock(mutex_);
+  wanted_ = true;
+  woken_.notify_one();
 }
 
 Status Scheduler::Compact() {
@@ -53,6 +61,7 @@ void Scheduler::Report(Statistics& statistics) const {
   board_.Report(statistics);
   merger_.ReportBacklog(statistics);
   ager_.ReportBacklog(statistics);
+  aggregates_.Report(statistics);
 }
 
 Status Scheduler::TakeOver(const Shift& shift) {
@@ -73,8 +82,17 @@ Status Scheduler::Work(const Shift& shift) {
   };
 
   merger_.ForgetFailures();
+  const auto materialize = [&] {
+    return run(kMaterializeJob, [&] { return aggregates_.Step(shift.canceled); });
+  };
+  using enum AggregateKeeper::Haste;
+  aggregates_.Begin(shift.forced_through ? kForced : shift.urge ? kDue : kBackground);
+  // Pending steps hold back their inputs. The background ages those in a later shift.
+  while (shift.urge && materialize()) {
+  }
   ager_.Begin(shift.forced_through);
   for (bool worked = true; worked && !shift.canceled();) {
+    const bool materialized = materialize();
     // Until a backlog has been aged, merge and purge only what its next steps will not change.
     const std::optional<JobKind> aging = ager_.NextJob();
     if (aging) run(*aging, [&] { return ager_.Step(shift.canceled); });
@@ -84,9 +102,11 @@ Status Scheduler::Work(const Shift& shift) {
     const bool purged = run(kPurgeJob, [&] {
       return merger_.PurgeOnce(aging ? ager_.passed() : kMaxTimestamp, shift.canceled);
     });
-    worked = aging || merged || purged;
+    worked = materialized || aging || merged || purged;
     // Steady writing can keep a shift going for days, in which more becomes due.
-    if (worked && !aging && !shift.urge && failure.ok()) ager_.Begin(std::nullopt);
+    if (!worked || shift.urge || !failure.ok()) continue;
+    if (!aging) ager_.Begin(std::nullopt);
+    aggregates_.Begin(kBackground);
   }
   publisher_.reserve().Refit();  // The files that the last step replaced are gone only now.
   return failure;
@@ -105,9 +125,9 @@ void Scheduler::SealInBackground(const std::stop_token& stop) {
       continue;
     }
     const std::lock_guard lock(mutex_);
-    seal_unseen_ = true;
+    wanted_ = true;
     last_seal_ = std::chrono::steady_clock::now();
-    sealed_.notify_one();
+    woken_.notify_one();
   }
 }
 
@@ -116,8 +136,7 @@ void Scheduler::WorkInBackground(const std::stop_token& stop) {
   const Canceled canceled = [&] { return stop.stop_requested() || takeovers_ > 0; };
   while (true) {
     std::unique_lock lock(mutex_);
-    sealed_.wait_for(lock, stop, kQuietAfter,
-                     [this] { return std::exchange(seal_unseen_, false); });
+    woken_.wait_for(lock, stop, kQuietAfter, [this] { return std::exchange(wanted_, false); });
     lock.unlock();
     if (stop.stop_requested()) return;
     if (!Work({.canceled = canceled}).ok()) {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "engine/aggregate/keeper.h"
 #include "engine/retention/ager.h"
 #include "engine/store/merger.h"
 #include "engine/store/sealer.h"
@@ -19,10 +20,13 @@ namespace varve::engine {
 class Scheduler {
  public:
   Scheduler(Inventory& inventory, Publisher& publisher, Committer& committer, Grace& grace,
-            const Clock& clock, MergeLimits limits);
+            Ledger& ledger, AggregateKeeper& aggregates, const Clock& clock, ThreadPool& threads,
+            MergeLimits limits);
 
   // Until this is called, work is done only by the calls below.
   void StartThreads();
+  // Has the background look for work now.
+  void Wake();
 
   Sealer& sealer() { return sealer_; }
 
@@ -53,18 +57,18 @@ class Scheduler {
   Inventory& inventory_;
   Publisher& publisher_;
   Grace& grace_;
+  AggregateKeeper& aggregates_;
   JobBoard board_;
   Sealer sealer_;
 
   std::mutex turn_;                    // Held for a shift.
   std::atomic<size_t> takeovers_ = 0;  // Under way or waiting.
-  ThreadPool threads_{AvailableCores(), true};
   Merger merger_;
   Ager ager_;
 
   std::mutex mutex_;
-  std::condition_variable_any sealed_;
-  bool seal_unseen_ = false;
+  std::condition_variable_any woken_;
+  bool wanted_ = false;
   std::chrono::steady_clock::time_point last_seal_;
 
   std::jthread sealing_thread_;

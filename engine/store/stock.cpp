@@ -1,6 +1,7 @@
 #include "engine/store/stock.h"
 
 #include "engine/head/head_source.h"
+#include "engine/read/extent_finder.h"
 #include "engine/read/label_lookup.h"
 #include "engine/read/selection.h"
 
@@ -30,6 +31,10 @@ class StoredSnapshot final : public Snapshot {
     return LabelValuesIn(sources, name, selectors, range);
   }
 
+  Result<TimeRange> Extent(const Selector& selector, TimeRange range) const override {
+    return stock_.Extent({{selector}, {}, range}, cache_);
+  }
+
  private:
   Result<Sources> SourcesIn(const TimeRange asked) const {
     // A bucket is read whole, with any samples that came late for it.
@@ -55,6 +60,32 @@ class StoredSnapshot final : public Snapshot {
 };
 
 }  // namespace
+
+Result<TimeRange> Stock::Extent(const Tombstone& scope, Cache& cache, int64_t tier_ns) const {
+  TimeRange extent = TimeRange::Empty();
+  const auto may_widen = [&](TimeRange held) {
+    return held.Overlaps(scope.range) && !extent.Contains(held.Within(scope.range));
+  };
+  // Going inward from both ends, most chunks lie inside what is known by then.
+  for (size_t i = 0; i < chunks->size(); ++i) {
+    const LiveChunk& chunk = (*chunks)[i % 2 == 0 ? i / 2 : chunks->size() - 1 - i / 2];
+    const ChunkSummary& summary = chunk->summary();
+    if (tier_ns != 0 && summary.tier_ns >= tier_ns) continue;
+    if (!may_widen(summary.time_range) || chunk.IsErasedWhole()) continue;
+    VARVE_ASSIGN(const auto source, chunk.Open(cache));
+    const int64_t unit_ns = std::max<int64_t>(summary.bucket_unit_ns, 1);
+    const Tombstone whole_buckets{scope.selectors, scope.exceptions,
+                                  WidenToBuckets(scope.range, unit_ns)};
+    VARVE_ASSIGN(const TimeRange found, FindExtent(*source, whole_buckets, Search::kAllSeries));
+    if (!found.empty()) extent.Include(WidenToBuckets(found, unit_ns));
+  }
+  for (const auto& head : heads) {
+    if (!may_widen(head->time_range)) continue;
+    VARVE_ASSIGN(const TimeRange found, FindExtent(*OpenSource(head), scope, Search::kAllSeries));
+    extent.Include(found);
+  }
+  return extent;
+}
 
 std::shared_ptr<const Snapshot> MakeSnapshot(Stock stock, Cache& cache) {
   return std::make_shared<const StoredSnapshot>(std::move(stock), cache);

@@ -32,11 +32,12 @@ void PendingWrite::Pack() {
 
 Committer::Committer(const NumberedFiles& log_files, LogPosition position,
                      std::shared_ptr<Catalog> catalog, Spellings spellings, Inventory& inventory,
-                     Reserve& reserve, Grace& grace, HeadLimits limits)
+                     Reserve& reserve, Grace& grace, Ledger& ledger, HeadLimits limits)
     : log_files_(log_files),
       inventory_(inventory),
       reserve_(reserve),
       grace_(grace),
+      ledger_(ledger),
       limits_(limits),
       catalog_(std::move(catalog)),
       position_(position),
@@ -200,7 +201,11 @@ void Committer::Flush() {
     grace_.NoteWrite(write->ages);
   }
   log_bytes_written_ += segment_->synced_bytes() - inventory_.open_head().state().log_bytes;
-  inventory_.Apply(catalog_->View(), entries, segment_->synced_bytes());
+  const std::shared_ptr<const TableView> table = catalog_->View();
+  {
+    const auto marked = ledger_.MarkWrites(*table, entries);
+    inventory_.Apply(table, entries, segment_->synced_bytes());
+  }
   reserve_.Settle(true);
 }
 

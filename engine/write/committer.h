@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/aggregate/ledger.h"
 #include "engine/base/latency_histogram.h"
 #include "engine/log/record.h"
 #include "engine/log/recovery.h"
@@ -48,7 +49,7 @@ class Committer {
   // `spellings` has those of the chunks.
   Committer(const NumberedFiles& log_files, LogPosition position, std::shared_ptr<Catalog> catalog,
             Spellings spellings, Inventory& inventory, Reserve& reserve, Grace& grace,
-            HeadLimits limits);
+            Ledger& ledger, HeadLimits limits);
   ~Committer();
 
   // Resolves and packs the batch. Each writer does this for itself, before it queues.
@@ -80,6 +81,7 @@ class Committer {
   Inventory& inventory_;
   Reserve& reserve_;
   Grace& grace_;
+  Ledger& ledger_;
   const HeadLimits limits_;
 
   mutable std::mutex

@@ -11,6 +11,13 @@ constexpr size_t kMaxRemarks = 10;
 
 }  // namespace
 
+Result<const engine::Selection*> Context::Keep(std::unique_ptr<engine::Selection> selection) const {
+  constexpr size_t kBytesPerSeries = 64;
+  VARVE_TRY(CheckRoom(selection->series().size(), kBytesPerSeries));
+  memory() += selection->series().size() * kBytesPerSeries;
+  return storage_->selections.emplace_back(std::move(selection)).get();
+}
+
 Status Context::CheckRoom(size_t count, size_t item_bytes) const {
   const size_t used = memory().load(std::memory_order_relaxed);
   const size_t limit = limits().max_memory_bytes;
@@ -40,6 +47,11 @@ void Context::Remark(Remarks& remarks, size_t position, std::string_view text) {
   if (remarks.size() > kMaxRemarks + 1) remarks.erase(std::prev(remarks.end()));
 }
 
+void Context::Account(const engine::ReadAccount& more) {
+  const std::lock_guard lock(remarks_mutex_);
+  account_.Add(more);
+}
+
 std::vector<std::string> Context::Spell(const Remarks& remarks, std::string_view kind) const {
   std::vector<std::string> lines;
   for (const auto& [position, text] : remarks) {
@@ -54,6 +66,7 @@ std::vector<std::string> Context::Spell(const Remarks& remarks, std::string_view
 void Context::Conclude(Answer& answer) const {
   answer.warnings = Spell(warnings_, "warning");
   answer.infos = Spell(infos_, "info");
+  answer.account = account_;
   answer.storage = storage_;
 }
 

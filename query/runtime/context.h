@@ -16,6 +16,8 @@
 
 namespace varve::query {
 
+class Reuse;
+
 // What an answer may point to.
 struct Storage {
   MemoryCount memory = 0;
@@ -29,6 +31,8 @@ struct Storage {
 // except for storage() and labels(), which are for the thread that plans.
 class Context {
  public:
+  using Remarks = std::set<std::pair<size_t, std::string>>;
+
   Context(const Request& request, const engine::Snapshot& snapshot, ThreadPool& pool)
       : request_(request), snapshot_(snapshot), pool_(pool) {}
 
@@ -36,10 +40,16 @@ class Context {
   const Limits& limits() const { return request_.limits; }
   bool is_instant() const { return request_.step_ns == 0; }
   const engine::Snapshot& snapshot() const { return snapshot_; }
+  // Null if no aggregate may stand in for its expression. It must outlive the planning.
+  const Reuse* reuse() const { return reuse_; }
+  void set_reuse(const Reuse* reuse) { reuse_ = reuse; }
   ThreadPool& pool() const { return pool_; }
   Storage& storage() const { return *storage_; }
   LabelStore& labels() const { return storage_->labels; }
   MemoryCount& memory() const { return storage_->memory; }
+
+  // Counts its memory, and leaves it to the storage. For the thread that plans.
+  Result<const engine::Selection*> Keep(std::unique_ptr<engine::Selection> selection) const;
 
   // Fails unless `count` more items of `item_bytes` fit the memory limit. Requires: item_bytes > 0.
   Status CheckRoom(size_t count, size_t item_bytes) const;
@@ -67,12 +77,14 @@ class Context {
   void Warn(size_t position, std::string_view text) { Remark(warnings_, position, text); }
   void Inform(size_t position, std::string_view text) { Remark(infos_, position, text); }
 
-  // Hands the remarks and the storage to `answer`.
+  void Account(const engine::ReadAccount& more);
+  // These three are for when all work has ended.
+  const Remarks& warnings() const { return warnings_; }
+  const Remarks& infos() const { return infos_; }
+  // Hands the remarks, the account and the storage to `answer`.
   void Conclude(Answer& answer) const;
 
  private:
-  using Remarks = std::set<std::pair<size_t, std::string>>;
-
   static constexpr size_t kWorkPerPoll = 500'000;
   static constinit inline thread_local size_t work_since_poll_ = 0;
 
@@ -85,7 +97,9 @@ class Context {
   ThreadPool& pool_;
   const std::shared_ptr<Storage> storage_ = std::make_shared<Storage>();
   std::atomic<uint64_t> samples_ = 0;
+  const Reuse* reuse_ = nullptr;
   std::mutex remarks_mutex_;
+  engine::ReadAccount account_;
   Remarks warnings_;
   Remarks infos_;
 };

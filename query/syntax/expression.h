@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -80,8 +81,16 @@ struct LabelFilter {
 
 enum class Cardinality : uint8_t { kOneToOne, kGroupLeft, kGroupRight };
 
+// Prometheus's default evaluation interval.
+inline constexpr int64_t kDefaultSubqueryStepNs = 60 * kNanosPerSecond;
+
 struct Anchor {
   enum Kind : uint8_t { kNone, kTime, kStart, kEnd };
+
+  // For kTime.
+  WideTime time() const {
+    return static_cast<WideTime>(std::round(seconds * 1000)) * kNanosPerMilli;
+  }
   Kind kind = kNone;
   double seconds = 0;
 };

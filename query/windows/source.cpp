@@ -10,8 +10,7 @@ namespace {
 
 using engine::NumericSamples;
 
-// What the engine holds for each selected series, and for each sample of a read.
-constexpr size_t kBytesPerSeries = 64;
+// What the engine holds for each sample of a read.
 constexpr size_t kBytesPerSample = 32;
 
 class StoredSource final : public SampleSource {
@@ -37,10 +36,14 @@ class StoredSource final : public SampleSource {
   }
   bool may_repeat() const override { return texts_ != nullptr; }
   const engine::Series* stored(size_t series) const override {
-    return &series_[texts_ ? (*texts_)[series].stored : series];
+    return &series_[StoredIndex(series)];
   }
   uint64_t estimated_samples() const override { return selection_.estimated_samples(); }
   bool has_buckets() const override { return selection_.has_buckets(); }
+  bool has_own_lookbacks() const override { return selection_.aggregates() != nullptr; }
+  int64_t OwnLookbackNs(size_t series) const override {
+    return selection_.OwnLookbackNs(StoredIndex(series));
+  }
   std::unique_ptr<SampleReader> NewReader(ReadSize size) const override {
     return std::make_unique<Reader>(*this, size);
   }
@@ -49,9 +52,13 @@ class StoredSource final : public SampleSource {
   class Reader final : public SampleReader {
    public:
     Reader(const StoredSource& source, ReadSize size)
-        : texts_(source.texts_.get()),
+        : source_(source),
+          texts_(source.texts_.get()),
           stored_(source.NewStoredReader(size)),
           buffers_(source.context_.memory()) {}
+    ~Reader() override {
+      if (keeps_account_) source_.context_.Account(account_);
+    }
 
     Result<NumericSamples> Read(size_t series, TimeRange range) override {
       return Fetch(series, range, nullptr);
@@ -66,6 +73,7 @@ class StoredSource final : public SampleSource {
     Result<NumericSamples> Fetch(size_t series, TimeRange range, const WindowGrid* windows) {
       if (texts_ != nullptr) {
         const TextSeries::Variant& variant = (*texts_)[series];
+        account_.raw_samples += variant.samples.size();
         if (variant.samples.size() != 0) return variant.samples;
         series = variant.stored;
       }
@@ -73,14 +81,29 @@ class StoredSource final : public SampleSource {
                                                : stored_->ReadNumbers(series, range);
       if (samples.ok()) {
         buffers_.RaiseTo(samples->size() * kBytesPerSample + 2 * samples->buckets.size_bytes());
+        if (keeps_account_ && !source_.selection_.HasSteps(series)) Account(*samples);
       }
       return samples;
     }
 
+    void Account(const NumericSamples& samples) {
+      account_.raw_samples += samples.size();
+      for (const engine::Bucket& bucket : samples.buckets) {
+        account_.raw_samples -= bucket.first_time == bucket.last_time ? 1 : 2;
+        account_.raw_samples += bucket.width_ns == 0 ? bucket.count : 0;
+        account_.tier_buckets += bucket.width_ns == 0 ? 0 : 1;
+      }
+    }
+
+    const StoredSource& source_;
+    const bool keeps_account_ = source_.context_.request().keep_account;
+    engine::ReadAccount account_;
     const TextSeries* texts_;
     std::unique_ptr<engine::SeriesReader> stored_;
     Charge buffers_;
   };
+
+  size_t StoredIndex(size_t series) const { return texts_ ? (*texts_)[series].stored : series; }
 
   std::unique_ptr<engine::SeriesReader> NewStoredReader(ReadSize size) const {
     const size_t fitting = context_.limits().max_memory_bytes / kBytesPerSample;
@@ -144,20 +167,29 @@ bool FixesName(const engine::Matcher& matcher) {
 
 }  // namespace
 
-Result<SourcePtr> SelectStored(Context& context, const engine::Selector& selector,
-                               TimeRange range) {
+Result<SourcePtr> SelectStored(Context& context, const Expression& selector, TimeRange range,
+                               std::optional<WindowGrid> instants) {
   engine::Selector indexed;
   engine::Selector held_back;
-  for (const engine::Matcher& matcher : selector) {
+  for (const engine::Matcher& matcher : selector.matchers) {
     (DependsOnText(matcher.name()) ? held_back : indexed).push_back(matcher);
   }
   VARVE_TRY(context.Poll());
+  const size_t limit = context.limits().max_memory_bytes;
+  const engine::Budget budget{&context.pool(), limit - std::min<size_t>(limit, context.memory()),
+                              [&] { return context.Poll(); }};
   VARVE_ASSIGN(auto owned,
-               context.snapshot().Select(
-                   {&indexed, 1}, {.range = range, .max_series = context.limits().max_series}));
-  const engine::Selection& selection = *context.storage().selections.emplace_back(std::move(owned));
-  VARVE_TRY(context.CheckRoom(selection.series().size(), kBytesPerSeries));
-  context.memory() += selection.series().size() * kBytesPerSeries;
+               context.snapshot().Select({&indexed, 1}, {.range = range,
+                                                         .max_series = context.limits().max_series,
+                                                         .instants = instants,
+                                                         .budget = budget}));
+  VARVE_ASSIGN(const engine::Selection* kept, context.Keep(std::move(owned)));
+  const engine::Selection& selection = *kept;
+  if (const engine::ReadAccount* aggregates = selection.aggregates()) {
+    context.Account(*aggregates);
+    for (const std::string& failure : aggregates->failures)
+      context.Warn(selector.position, failure);
+  }
   // The estimate is rough, so it refuses only what lies far beyond the limit.
   constexpr uint64_t kSlack = 1'000'000;
   if (const uint64_t least = selection.estimated_samples() / 4; least > kSlack) {

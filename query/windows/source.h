@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "engine/model/matcher.h"
 #include "engine/model/value.h"
 #include "query/runtime/operator.h"
+#include "query/syntax/expression.h"
 
 namespace varve::query {
 
@@ -45,12 +47,16 @@ class SampleSource : public SeriesList {
   virtual const engine::Series* stored(size_t /*series*/) const { return nullptr; }
   virtual uint64_t estimated_samples() const { return 0; }
   virtual bool has_buckets() const { return false; }
+  // Whether some series may have a lookback of their own, which is 0 for the others.
+  virtual bool has_own_lookbacks() const { return false; }
+  virtual int64_t OwnLookbackNs(size_t /*series*/) const { return 0; }
 };
 
 using SourcePtr = std::unique_ptr<SampleSource>;
 
-// The stored series that satisfy `selector` in `range`.
-Result<SourcePtr> SelectStored(Context& context, const engine::Selector& selector, TimeRange range);
+// The stored series that satisfy `selector` in `range`. `instants` are as in SelectOptions.
+Result<SourcePtr> SelectStored(Context& context, const Expression& selector, TimeRange range,
+                               std::optional<WindowGrid> instants);
 
 // The points of `inner`, which was planned for `scope`.
 SourcePtr SampleSubquery(const Scope& scope, OperatorPtr inner);

@@ -106,8 +106,10 @@ class WindowOperator final : public Operator {
     }
 
     Status Read(size_t series, std::span<double> row) override {
-      if (options_.is_selector && !context_.request().lookback_rules.empty()) {
-        const int64_t lookback_ns = LookbackOf(*source_.stored(series), context_.request());
+      if (lookback_varies_) {
+        const int64_t own_ns = source_.OwnLookbackNs(series);
+        const int64_t lookback_ns =
+            own_ns != 0 ? own_ns : LookbackOf(*source_.stored(series), context_.request());
         if (lookback_ns != windows_.grid.length_ns) SetLength(lookback_ns, row.size());
       }
       VARVE_TRY(ReadSteps(series, whole_range_, 0, row));
@@ -212,6 +214,9 @@ class WindowOperator final : public Operator {
     BucketEvaluator buckets_;
     Windows windows_;
     const bool skims_;
+    const bool lookback_varies_ =
+        options_.is_selector &&
+        (source_.has_own_lookbacks() || !context_.request().lookback_rules.empty());
     TimeRange whole_range_;
     size_t lag_ = 0;
     uint64_t times_stamp_ = 0;  // Of the times that `windows_` was worked out for.

@@ -37,6 +37,10 @@ class ConfinedDatabase final : public engine::Database {
   Result<engine::Preview> PreviewRetention(const std::function<Status()>&) override {
     return Refusal();
   }
+  void SetAggregates(std::vector<engine::Aggregate>) override {}
+  Result<std::vector<engine::AggregateStatus>> InspectAggregates(bool) override {
+    return Refusal();
+  }
   engine::Statistics GetStatistics() override { return {}; }
 
  private:

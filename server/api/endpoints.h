@@ -36,8 +36,11 @@ Status FormatQuery(Call& call);
 Status Metadata(Call& call);
 Status BuildInfo(Call& call);
 Status Cardinality(Call& call);
-Status Rules(Call& call);
 Status Exemplars(Call& call);
+
+// rules.cpp
+Status Rules(Call& call);
+Status Aggregates(Call& call);
 
 // retention.cpp
 Status Retention(Call& call);

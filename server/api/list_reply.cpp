@@ -34,7 +34,9 @@ std::string Opening(const Envelope& envelope) {
 
 Bytes Closing(const Envelope& envelope) {
   Bytes text;
-  text.Append(envelope.result_type.empty() ? "]" : "]}");
+  text.push_back(']');
+  if (!envelope.stats.empty()) text.Append(R"(,"stats":)" + envelope.stats);
+  if (!envelope.result_type.empty()) text.push_back('}');
   AppendNotes("warnings", envelope.warnings, text);
   AppendNotes("infos", envelope.infos, text);
   text.push_back('}');

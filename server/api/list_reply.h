@@ -18,6 +18,7 @@ struct Envelope {
   size_t limit = SIZE_MAX;       // Further items are left out, with a warning.
   std::vector<std::string> warnings;
   std::vector<std::string> infos;
+  std::string stats;  // JSON, or empty. Requires a result type.
 };
 
 // Prints a long list on all cores, and streams it so that its text is never in memory at once.

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <ctime>
 #include <fstream>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "server/api/endpoints.h"
@@ -13,6 +15,15 @@
 
 namespace varve::server::endpoint {
 namespace {
+
+std::string EscapeLabelValue(std::string_view value) {
+  std::string escaped;
+  for (const char byte : value) {
+    if (byte == '\\' || byte == '"' || byte == '\n') escaped += '\\';
+    escaped += byte == '\n' ? 'n' : byte;
+  }
+  return escaped;
+}
 
 class Page {
  public:
@@ -51,13 +62,14 @@ class Page {
   // told apart by `label`.
   template <typename Names, typename Items>
   auto By(std::string_view label, const Names& names, const Items& items) {
-    return [this, label, &names, &items](std::string_view name, std::string_view help,
-                                         auto member) {
-      Family(name, help);
-      for (size_t i = 0; i < items.size(); ++i) {
-        Sample(fmt::format("{}=\"{}\"", label, names[i]), ValueOf(std::invoke(member, items[i])));
-      }
-    };
+    return
+        [this, label, &names, &items](std::string_view name, std::string_view help, auto member) {
+          Family(name, help);
+          for (size_t i = 0; i < items.size(); ++i) {
+            Sample(fmt::format("{}=\"{}\"", label, EscapeLabelValue(names[i])),
+                   ValueOf(std::invoke(member, items[i])));
+          }
+        };
   }
 
   const std::string& text() const { return text_; }
@@ -146,6 +158,7 @@ void AddStorage(const engine::Statistics& engine, Page& page) {
   page.Family("varve_disk_bytes", "Size of the data folder's files.");
   page.Sample(R"(kind="log")", engine.log_disk_bytes);
   page.Sample(R"(kind="chunks")", engine.chunk_disk_bytes);
+  page.Sample(R"(kind="aggregates")", engine.aggregate_disk_bytes);
   page.Single("varve_chunks", "Chunk files.", engine.chunks);
   page.Single("varve_chunk_samples", "Samples in chunk files.", engine.chunk_samples);
   page.Single("varve_chunk_buckets", "Buckets of tiers in chunk files.", engine.chunk_buckets);
@@ -162,12 +175,48 @@ void AddJobs(const engine::Statistics& engine, Page& page) {
   add("varve_background_runs_total", "Runs of background work.", &Job::runs);
   add("varve_background_failures_total", "Runs of background work that failed.", &Job::failures);
   add("varve_background_busy_seconds_total", "Time spent on background work.", &Job::busy_seconds);
-  add("varve_background_backlog", "Heads, chunks or levels of policies that wait for the task.",
-      &Job::backlog);
+  add("varve_background_backlog",
+      "Heads, chunks, levels of policies or aggregates that wait for the task.", &Job::backlog);
   add("varve_background_last_run_timestamp_seconds", "When the task last did work, or 0.",
       [](const Job& job) { return job.last_run.value_or(0) / 1e9; });
   add("varve_background_failing", "1 if the task's last run failed, else 0.",
       [](const Job& job) { return job.last_error.empty() ? 0 : 1; });
+}
+
+// Aggregates that share a name count together.
+void AddAggregates(const AggregateReport& report, Page& page) {
+  struct Totals {
+    double failing = 0;
+    double lag_seconds = 0;
+    double pending_steps = 0;
+    double steps_computed = 0;
+    double samples_read = 0;
+  };
+  std::map<std::string_view, size_t> positions;
+  std::vector<std::string_view> names;
+  std::vector<Totals> all;
+  for (size_t i = 0; i < report.statuses.size(); ++i) {
+    const auto [position, is_new] = positions.emplace(report.config->rules[i].name, all.size());
+    if (is_new) names.push_back(position->first);
+    Totals& totals = is_new ? all.emplace_back() : all[position->second];
+    const engine::AggregateStatus& status = report.statuses[i];
+    totals.failing += status.error.empty() ? 0 : 1;
+    totals.lag_seconds = std::max(totals.lag_seconds, status.lag_ns / 1e9);
+    totals.pending_steps += status.pending_steps;
+    totals.steps_computed += status.steps_computed;
+    totals.samples_read += status.samples_read;
+  }
+  const auto add = page.By("aggregate", names, all);
+  add("varve_aggregate_failing", "Aggregates of this name whose last run failed.",
+      &Totals::failing);
+  add("varve_aggregate_lag_seconds", "How long ago the newest run of pending steps began.",
+      &Totals::lag_seconds);
+  add("varve_aggregate_pending_steps", "Steps up to now that are evaluated when read.",
+      &Totals::pending_steps);
+  add("varve_aggregate_steps_computed_total", "Steps computed and stored.",
+      &Totals::steps_computed);
+  add("varve_aggregate_samples_read_total", "Samples read to compute steps.",
+      &Totals::samples_read);
 }
 
 }  // namespace
@@ -181,6 +230,9 @@ Status Metrics(Call& call) {
   AddReads(call.services, page);
   AddStorage(engine, page);
   AddJobs(engine, page);
+  // The other metrics matter most when the engine is in trouble.
+  const auto aggregates = call.services.config.InspectAggregates(/*with_holds=*/false);
+  if (aggregates.ok()) AddAggregates(*aggregates, page);
   return call.exchange.Reply(HttpStatus::kOk, "text/plain; version=0.0.4; charset=utf-8",
                              page.text());
 }

@@ -8,6 +8,7 @@
 #include "server/api/arguments.h"
 #include "server/api/endpoints.h"
 #include "server/api/list_reply.h"
+#include "server/api/query_stats.h"
 #include "server/api/read.h"
 #include "server/json/result_list.h"
 
@@ -27,7 +28,8 @@ size_t HeldBytes(const query::Answer& answer) {
 }
 
 // A query's needs are known only by running it, and nearly all need little.
-Result<query::Answer> Evaluate(Call& call, Admission& admission, query::Request& request) {
+Result<query::Answer> Evaluate(Call& call, Admission& admission, query::Request& request,
+                               QueryTimes& times) {
   const auto attempt = [&] {
     return query::Evaluate(request, *call.database.TakeSnapshot(), call.services.threads);
   };
@@ -36,13 +38,25 @@ Result<query::Answer> Evaluate(Call& call, Admission& admission, query::Request&
   request.limits = options.query_limits;
   request.limits.max_memory_bytes = options.light_query_bytes;
   if (auto answer = attempt(); answer.status().code() != StatusCode::kLimit) return answer;
+  const auto requeued = SteadyClock::now();
   VARVE_TRY(admission.EnterHeavy());
+  times.queued += SteadyClock::now() - requeued;
   request.limits = options.query_limits;
   return attempt();
 }
 
+Result<bool> AggregatesArgument(const Parameters& parameters) {
+  const std::string_view value = parameters.Get("aggregates");
+  if (value.empty() || value == "on" || value == "off") return value != "off";
+  return BadArgument("aggregates", "it must be on or off");
+}
+
 // `request` has its times.
-Status Answer(Call& call, Admission& admission, query::Request request) {
+Status Answer(Call& call, Admission& admission, SteadyClock::time_point arrival,
+              query::Request request) {
+  QueryTimes times{.queued = SteadyClock::now() - arrival};
+  request.keep_account = !call.parameters.Get("stats").empty();
+  VARVE_ASSIGN(request.use_aggregates, AggregatesArgument(call.parameters));
   request.expression = call.parameters.Get("query");
   VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters));
   VARVE_ASSIGN(const int64_t lookback_ns, DurationArgument(call.parameters, "lookback_delta", 0));
@@ -54,7 +68,8 @@ Status Answer(Call& call, Admission& admission, query::Request request) {
     request.lookback_rules = config->lookback_rules;
   }
 
-  Result<query::Answer> answer = Evaluate(call, admission, request);
+  Result<query::Answer> answer = Evaluate(call, admission, request, times);
+  times.total = SteadyClock::now() - arrival;
   if (answer.status().code() == StatusCode::kInvalid) {
     return BadArgument("query", answer.status().message());
   }
@@ -64,7 +79,8 @@ Status Answer(Call& call, Admission& admission, query::Request request) {
                   {.result_type = kResultTypes[static_cast<size_t>(answer->type)],
                    .limit = limit,
                    .warnings = std::move(answer->warnings),
-                   .infos = std::move(answer->infos)});
+                   .infos = std::move(answer->infos),
+                   .stats = request.keep_account ? FormatQueryStats(times, answer->account) : ""});
 }
 
 // Answers give times in milliseconds, so a step is cut to those.
@@ -87,20 +103,23 @@ Result<int64_t> StepArgument(const Call& call, TimeRange range) {
 }  // namespace
 
 Status InstantQuery(Call& call) {
+  const auto arrival = SteadyClock::now();
   return RunRead(call, ReadKind::kInstant, [&](Admission& admission) -> Status {
     // Rounded up, so that it sees a sample that was stamped a moment ago.
     const Timestamp now = call.services.options.clock->Now() + kNanosPerMilli - 1;
     VARVE_ASSIGN(const Timestamp time,
                  TimeArgument(call.parameters, "time", now - now % kNanosPerMilli));
-    return Answer(call, admission, {.start = time, .end = time});
+    return Answer(call, admission, arrival, {.start = time, .end = time});
   });
 }
 
 Status RangeQuery(Call& call) {
+  const auto arrival = SteadyClock::now();
   return RunRead(call, ReadKind::kRange, [&](Admission& admission) -> Status {
     VARVE_ASSIGN(const TimeRange range, RangeArgument(call.parameters, std::nullopt));
     VARVE_ASSIGN(const int64_t step_ns, StepArgument(call, range));
-    return Answer(call, admission, {.start = range.first, .end = range.last, .step_ns = step_ns});
+    return Answer(call, admission, arrival,
+                  {.start = range.first, .end = range.last, .step_ns = step_ns});
   });
 }
 

@@ -3,6 +3,7 @@
 #include "server/api/data_reply.h"
 #include "server/api/endpoints.h"
 #include "server/api/read.h"
+#include "server/api/rules.h"
 #include "server/protocol/time_text.h"
 
 namespace varve::server::endpoint {
@@ -73,16 +74,20 @@ Status Retention(Call& call) {
       policies.push_back(
           DescribePolicy(config->retention.policies[i], config->details[i], preview.policies[i]));
     }
+    VARVE_ASSIGN(const AggregateReport aggregates,
+                 call.services.config.InspectAggregates(/*with_holds=*/true));
     const engine::Statistics engine = call.database.GetStatistics();
     const bool is_held = preview.held_until > preview.now;
     const bool has_quota = engine.max_disk_bytes != UINT64_MAX;
-    return SendData(call,
-                    {{"now", FormatTime(preview.now)},
-                     {"heldUntil", is_held ? Document(FormatTime(preview.held_until)) : Document()},
-                     {"diskBytes", engine.log_disk_bytes + engine.chunk_disk_bytes},
-                     {"maxDiskBytes", has_quota ? Document(engine.max_disk_bytes) : Document()},
-                     {"policies", std::move(policies)},
-                     {"unmatched", Contents(preview.policies.back())}});
+    return SendData(
+        call, {{"now", FormatTime(preview.now)},
+               {"heldUntil", is_held ? Document(FormatTime(preview.held_until)) : Document()},
+               {"diskBytes",
+                engine.log_disk_bytes + engine.chunk_disk_bytes + engine.aggregate_disk_bytes},
+               {"maxDiskBytes", has_quota ? Document(engine.max_disk_bytes) : Document()},
+               {"policies", std::move(policies)},
+               {"unmatched", Contents(preview.policies.back())},
+               {"heldInputs", DescribeHolds(aggregates)}});
   });
 }
 

@@ -85,8 +85,7 @@ Status Cardinality(Call& call) {
   });
 }
 
-// Varve holds no rules and no exemplars, but Grafana asks for both whenever it loads.
-Status Rules(Call& call) { return SendData(call, {{"groups", Document::array()}}); }
+// Varve holds no exemplars, but Grafana asks for them whenever it loads.
 Status Exemplars(Call& call) { return SendData(call, Document::array()); }
 
 }  // namespace varve::server::endpoint

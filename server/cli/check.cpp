@@ -23,6 +23,11 @@ Status CheckConfig(const std::string& path) {
                FormatDuration(config.details[i].lookback_ns));
   }
   fmt::print("Series that match no policy are kept forever.\n");
+  for (const query::AggregateRule& rule : config.rules) {
+    fmt::print("aggregate {:?} ({}): every {}, kept {}\n", rule.name, rule.place,
+               FormatDuration(rule.every_ns),
+               rule.keep_ns == engine::kForever ? "forever" : FormatDuration(rule.keep_ns));
+  }
   for (const Token& token : config.tokens) {
     const Grant& grant = token.grant;
     fmt::print("The token at line {} can {}, on {}.\n", token.line, SpellPermissions(grant.can),

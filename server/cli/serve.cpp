@@ -107,7 +107,8 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
   const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api);
   VARVE_ASSIGN(database, engine::Database::Open({.directory = directory,
                                                  .memory_bytes = memory_bytes / 2,
-                                                 .retention = config.retention}));
+                                                 .retention = config.retention,
+                                                 .aggregates = config.aggregates}));
   api.Start(*database);
 
   Log(Severity::kInfo, "Varve {} is ready at {}://{}, with data in {:?} and {} MiB of memory",

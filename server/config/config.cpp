@@ -1,13 +1,12 @@
 #include "server/config/config.h"
 
-#include <cerrno>
-#include <fstream>
-#include <system_error>
-
 #include "engine/base/error.h"
 #include "server/cli/memory.h"
 #include "server/config/access.h"
+#include "server/config/aggregates.h"
+#include "server/config/files.h"
 #include "server/config/policies.h"
+#include "server/config/rule_files.h"
 #include "server/config/sections.h"
 #include "server/config/setting.h"
 #include "server/protocol/text.h"
@@ -47,18 +46,14 @@ Result<Config> ParseConfig(std::string_view toml, const std::string& path) {
   }
   if (const Setting* policies = root.Find("policy")) VARVE_TRY(ReadPolicies(*policies, config));
   VARVE_TRY(ReadAccess(root, config));
+  if (const Setting* files = root.Find("rule_files")) VARVE_TRY(ReadRuleFiles(*files, config));
+  if (const Setting* tables = root.Find("aggregate")) VARVE_TRY(ReadAggregates(*tables, config));
+  VARVE_ASSIGN(config.aggregates, query::CompileAggregates(config.rules, config.lookback_rules));
   return config;
 }
 
 Result<Config> LoadConfig(const std::string& path) {
-  std::string toml(Config::kMaxFileBytes + 1, '\0');
-  std::ifstream file(path, std::ios::binary);
-  file.read(toml.data(), static_cast<std::streamsize>(toml.size()));
-  if (!file.is_open() || file.bad()) {
-    const std::string cause = std::generic_category().message(errno);
-    return Error(StatusCode::kInvalid, "cannot read the configuration {:?}: {}", path, cause);
-  }
-  toml.resize(file.gcount());
+  VARVE_ASSIGN(const std::string toml, ReadStart(path, Config::kMaxFileBytes, "the configuration"));
   return ParseConfig(toml, path);
 }
 

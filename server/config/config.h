@@ -11,6 +11,7 @@
 
 #include "engine/base/status.h"
 #include "engine/model/policy.h"
+#include "query/aggregates.h"
 #include "query/query.h"
 #include "server/access/token.h"
 #include "server/http/tls.h"
@@ -23,12 +24,21 @@ struct Config {
   // too.
   static constexpr size_t kMaxFileBytes = size_t{1} << 20;
   static constexpr size_t kMaxPolicies = 1000;
+  // The rule sets of a large Kubernetes cluster record a few hundred names.
+  static constexpr size_t kMaxAggregates = 10'000;
 
   // What the engine need not know of a policy.
   struct PolicyDetails {
     size_t line = 0;
     std::string match = "{}";  // As written.
     int64_t lookback_ns = query::Request().lookback_ns;
+  };
+
+  // A rule file's group, or the [[aggregate]] tables with one interval.
+  struct RuleGroup {
+    std::string name;
+    std::string file;
+    std::vector<size_t> rules;  // At least one. They share their interval and their limit.
   };
 
   // As in `policy 2 (line 7, {db="home"})`.
@@ -39,12 +49,16 @@ struct Config {
   std::vector<PolicyDetails> details;  // One for each policy.
   // One for each policy, or none if all have the default.
   std::vector<query::LookbackRule> lookback_rules;
+  std::vector<query::AggregateRule> rules;  // Those of rule files come first.
+  std::vector<RuleGroup> rule_groups;
+  std::vector<engine::Aggregate> aggregates;  // One for each rule.
   std::vector<Token> tokens;
   std::optional<Certificate> certificate;
   std::vector<std::string> warnings;  // Each starts with the file and the line.
 };
 
-// Both fail with kInvalid, and name the file, the line, the cause and what to write instead.
+// Both read the rule files that it names. They fail with kInvalid, and name the file, the line, the
+// cause and what to write instead.
 Result<Config> ParseConfig(std::string_view toml, const std::string& path);
 Result<Config> LoadConfig(const std::string& path);
 

@@ -57,6 +57,7 @@ Status LiveConfig::Reload() {
   if (changed) EndAnnouncement();
   {
     const std::lock_guard lock(mutex_);
+    database_->SetAggregates(config->aggregates);
     database_->SetRetention(config->retention);
     current_ = config;
   }
@@ -79,6 +80,14 @@ Result<Forecast> LiveConfig::MakeForecast(const std::function<Status()>& poll) c
     VARVE_ASSIGN(engine::Preview preview, database_->PreviewRetention(poll));
     // After a reload there is no telling which policies the preview saw.
     if (current() == before) return Forecast{before, std::move(preview)};
+  }
+}
+
+Result<AggregateReport> LiveConfig::InspectAggregates(bool with_holds) const {
+  while (true) {
+    const std::shared_ptr<const Config> before = current();
+    VARVE_ASSIGN(auto statuses, database_->InspectAggregates(with_holds));
+    if (current() == before) return AggregateReport{before, std::move(statuses)};
   }
 }
 

@@ -13,14 +13,20 @@
 
 namespace varve::server {
 
+// The state of each aggregate of a configuration.
+struct AggregateReport {
+  std::shared_ptr<const Config> config;
+  std::vector<engine::AggregateStatus> statuses;  // One for each of its rules.
+};
+
 // The configuration that a server runs on. Thread-safe.
 class LiveConfig {
  public:
   LiveConfig(Config config, Exposure exposure);
   ~LiveConfig();
 
-  // Call once, before Reload and MakeForecast. `database` has the configuration's retention, and
-  // must outlive this object. Logs the forecast in the background.
+  // Call once, before any method that needs the database. `database` has the configuration's
+  // retention and aggregates, and must outlive this object. Logs the forecast in the background.
   void Start(engine::Database& database);
 
   // Reads the file again, and logs the outcome and, if the policies changed, their forecast. A
@@ -31,6 +37,8 @@ class LiveConfig {
   bool last_reload_ok() const { return last_reload_ok_; }
   // `poll` is as in Database::PreviewRetention.
   Result<Forecast> MakeForecast(const std::function<Status()>& poll) const;
+  // `with_holds` is as in Database::InspectAggregates.
+  Result<AggregateReport> InspectAggregates(bool with_holds) const;
 
  private:
   void BeginAnnouncement();
@@ -38,7 +46,7 @@ class LiveConfig {
 
   const Exposure exposure_;
   engine::Database* database_ = nullptr;
-  mutable std::mutex mutex_;  // Under it, the database's retention is that of `current_`.
+  mutable std::mutex mutex_;  // Under it, the database's settings are those of `current_`.
   std::shared_ptr<const Config> current_;
   std::atomic<bool> last_reload_ok_ = true;
 

@@ -63,9 +63,11 @@ std::string ExplainSyntax(const toml::parse_error& error, std::string_view toml)
 }
 
 std::string Suggest(std::string_view typed, const Section& section, std::span<const Section> all) {
+  std::vector<std::string_view> places;
   for (const Section& other : all) {
-    if (std::ranges::count(other.keys, typed) != 0) return fmt::format("put it {}", other.place);
+    if (std::ranges::count(other.keys, typed) != 0) places.push_back(other.place);
   }
+  if (!places.empty()) return fmt::format("put it {}", fmt::join(places, ", or "));
   const query::Guess guess = query::NearestWord(typed, section.keys);
   if (guess.likely) return fmt::format("did you mean {}?", Quoted(guess.word));
   return fmt::format("the keys here are {}", fmt::join(section.keys, ", "));
@@ -94,6 +96,7 @@ const Setting* Setting::Find(std::string_view name) const {
 Status Setting::CheckKeys(const Section& section, std::span<const Section> all) const {
   for (const Setting& part : parts) {
     if (std::ranges::count(section.keys, part.key) != 0) continue;
+    if (std::ranges::count(section.tolerated, part.key) != 0) continue;
     return part.Fail(
         fmt::format("unknown key {}: {}", Quoted(part.key), Suggest(part.key, section, all)));
   }
@@ -127,8 +130,10 @@ Result<int64_t> Setting::Duration() const {
       fmt::format(R"({} must not be zero: give a duration such as "1h", or "forever")", key));
 }
 
+std::string Setting::Place() const { return fmt::format("{}:{}", file, line); }
+
 std::string Setting::Remark(std::string_view cause) const {
-  return fmt::format("{}:{}: {}", file, line, cause);
+  return fmt::format("{}: {}", Place(), cause);
 }
 
 }  // namespace varve::server

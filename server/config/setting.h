@@ -18,6 +18,7 @@ namespace varve::server {
 struct Section {
   std::string_view place;  // Where its keys belong, as in "in a tier".
   std::vector<std::string_view> keys;
+  std::vector<std::string_view> tolerated;  // Accepted too, and never suggested.
 };
 
 struct Setting {
@@ -26,6 +27,8 @@ struct Setting {
   // The whole of `toml`, as a table. `file` must outlive the result.
   static Result<Setting> Parse(std::string_view toml, std::string_view file);
 
+  // Whether this is YAML's null, or a TOML value of no use here.
+  bool IsNull() const { return kind == kOther; }
   // Null if this table has no such key.
   const Setting* Find(std::string_view name) const;
   // Fails for a key that `section` lacks, with the nearest one or its place among `all`.
@@ -37,13 +40,15 @@ struct Setting {
   // Nanoseconds, above 0, or kForever.
   Result<int64_t> Duration() const;
 
+  // As in "varve.toml:12".
+  std::string Place() const;
   // Both put the file and the line before `cause`.
   std::string Remark(std::string_view cause) const;
   Status Fail(std::string_view cause) const { return {StatusCode::kInvalid, Remark(cause)}; }
 
   std::string_view file;
   size_t line = 0;
-  std::string key;  // An item of a list has the list's.
+  std::string key;  // In TOML, an item of a list has the list's.
   Kind kind = kOther;
   std::string text;
   std::vector<Setting> parts;  // In the order of their lines.

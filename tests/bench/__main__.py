@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench import report
+from bench.aggregates import Aggregates
 from bench.history import History
 from bench.load import bodies_file
 from bench.measure import Bench, Race, nab_bytes_per_sample
@@ -27,7 +28,7 @@ from harness.databases import Database, Varve, VictoriaMetrics
 from harness.paths import CACHE, NAB
 
 SCALES = {"tiny": 0.01, "small": 0.1, "full": 1.0}
-NAMES = [*(workload.name for workload in WORKLOADS), "history", "nab"]
+NAMES = [*(workload.name for workload in WORKLOADS), "aggregates", "history", "nab"]
 
 AnyDatabase = TypeVar("AnyDatabase", bound=Database)
 
@@ -115,6 +116,26 @@ def faults_of(outcome: Outcome) -> list[str]:
     return faults
 
 
+def run_aggregates(options: argparse.Namespace) -> Aggregates:
+    (fleet,) = (each.scaled(options.scale) for each in WORKLOADS if each.name == "fleet")
+    print(f"\naggregates, on fleet: {fleet.samples:,} samples", flush=True)
+    aggregates = Aggregates(fleet, bodies_file(fleet), options.repeats)
+    if options.only != "varve":
+        with fresh(VictoriaMetrics) as peer:
+            aggregates.run_peer(peer)
+    if options.only != "peer":
+        with fresh(Varve) as varve:
+            aggregates.run_queries(varve)
+        aggregates.run_ingest(lambda: fresh(Varve))
+    return aggregates
+
+
+def announce(faults: list[str]) -> int:
+    for fault in faults:
+        print(f"WRONG ANSWER: {fault}")
+    return len(faults)
+
+
 def run_history(options: argparse.Namespace) -> History:
     history = History.scaled(options.scale, options.queries, options.repeats)
     print(f"\nhistory: {history.samples:,} samples", flush=True)
@@ -142,15 +163,15 @@ def main() -> int:
     for workload in WORKLOADS:
         if workload.name in options.workloads:
             outcomes.append(run(workload.scaled(options.scale), options))
-            for fault in faults_of(outcomes[-1]):
-                print(f"WRONG ANSWER: {fault}")
-                faults += 1
+            faults += announce(faults_of(outcomes[-1]))
             report.print_queries(outcomes[-1])
+    if "aggregates" in options.workloads:
+        aggregates = run_aggregates(options)
+        faults += announce(aggregates.faults)
+        report.print_aggregates(aggregates)
     if "history" in options.workloads:
         history = run_history(options)
-        for fault in history.faults:
-            print(f"WRONG ANSWER: {fault}")
-        faults += len(history.faults)
+        faults += announce(history.faults)
         report.print_history(history)
     nab = run_nab(options) if "nab" in options.workloads else {}
     report.print_summary(outcomes, nab)

@@ -4,9 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
+from bench.aggregates import BY_NAME, QUANTILE, Aggregates
 from bench.history import History
 from bench.measure import Bench, Liveness, Race
 
+AGGREGATE_SPEEDUP = 20
+AGGREGATE_INGEST_SLOWDOWN = 1.1
+# The steps that a sample reaches read two windows of 5 minutes, which are 3% of the fleet's history.
+LATE_SAMPLE_SHARE = 0.05
 HISTORY_DISK_SHARE = 0.25
 HISTORY_SPEEDUP = 20
 NAB_BYTES = 1.40
@@ -38,6 +43,36 @@ def print_queries(outcome: Outcome) -> None:
         rows.append([query.name, query.comparison.value, *_versus(ours, theirs, target), unsealed])
     title = f"{outcome.bench.workload.name}: query, ms"
     _print_table([title, "compared by", "Varve", "peer", "ratio", "target", "unsealed"], rows)
+
+
+def print_aggregates(run: Aggregates) -> None:
+    rows = []
+    for name, way in ((QUANTILE.name, "automatic"), (BY_NAME.name, "by name")):
+        versus = _versus(run.query_ms.get(name), run.peer_ms, AGGREGATE_SPEEDUP)
+        rows.append([QUANTILE.name, way, *versus, _figure(run.raw_ms)])
+    header = ["aggregates: query, ms", "read", "Varve", "peer", "ratio", "target", "from raw data"]
+    _print_table(header, rows)
+    if not (run.backfill and run.late_sample):
+        return
+
+    plain, kept = run.ingest_ns[False], run.ingest_ns[True]
+    slowdown = _at_most(kept / plain, AGGREGATE_INGEST_SLOWDOWN)
+    _print_table(
+        ["workload", "measure", "no aggregates", "20 aggregates", "ratio", "at most"],
+        [["aggregates", "ingest, ns a sample", _figure(plain), _figure(kept), *slowdown]],
+    )
+
+    whole, late = run.backfill, run.late_sample
+    rows = [
+        ["aggregates", measure, f"{all:,.0f}", f"{part:,.0f}", *_at_most(part / all, limit)]
+        for measure, all, part, limit in (
+            ("steps computed", whole.steps, late.steps, LATE_SAMPLE_SHARE),
+            ("samples read", whole.samples, late.samples, LATE_SAMPLE_SHARE),
+        )
+    ]
+    times = (whole.ms, late.ms, late.ms / whole.ms)
+    rows.append(["aggregates", "time, ms", *map(_figure, times), "-"])
+    _print_table(["workload", "measure", "backfill", "one late sample", "share", "at most"], rows)
 
 
 def print_history(history: History) -> None:

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from harness import telegraf
-from harness.databases import Varve
+from harness.databases import Varve, aggregate_table
 from harness.paths import ROOT
 from harness.prometheus import promtool
 from harness.remote_write import series
@@ -76,6 +76,7 @@ def scrape_into_itself(varve: Varve, time: int) -> None:
 
 
 def test_the_health_dashboard_shows_a_working_server(varve: Varve) -> None:
+    varve.restart_with(aggregate_table("fleet:load1:max", "max(system_load1)", "1m"))
     for step, time in enumerate(range(END - 4 * STEP, END + 1, STEP)):
         telegraf.flush(varve, "influxdb", telegraf.gather("web-1", time, step)).checked()
         assert varve.write("m f=").status == 400

@@ -31,17 +31,6 @@ def policy(settings: str, match: str = EVERYTHING) -> str:
 MINUTES = policy('raw = "1d"\ntiers = [{ every = "1m", keep = "30d" }]')
 
 
-def restart_with(varve: Varve, configuration: str) -> None:
-    varve.stop()
-    varve.configure(configuration)
-    varve.start()
-
-
-def reload(varve: Varve, configuration: str) -> Reply:
-    varve.configure(configuration)
-    return varve.request("POST", "/-/reload")
-
-
 def delete(varve: Varve, selector: str, **bounds: object) -> Reply:
     parameters = urlencode({"match[]": selector, **bounds})
     return varve.request("POST", f"/api/v1/admin/tsdb/delete_series?{parameters}")
@@ -74,7 +63,7 @@ def through_downsampling(varve: Varve) -> Iterable[None]:
 
 @pytest.fixture
 def tiered(varve: Varve) -> Varve:
-    restart_with(varve, MINUTES)
+    varve.restart_with(MINUTES)
     return varve
 
 
@@ -126,20 +115,20 @@ def test_d6_a_nan_acts_as_in_raw_data(tiered: Varve) -> None:
 
 
 def test_d10_a_typo_that_is_put_right_costs_nothing(varve: Varve) -> None:
-    restart_with(varve, policy('raw = "30d"'))
+    varve.restart_with(policy('raw = "30d"'))
     write(varve, "g", dict.fromkeys(SECONDS, 1))
     varve.compact()
-    assert reload(varve, policy('raw = "1m"')).status == 200
+    assert varve.reload(policy('raw = "1m"')).status == 200
     assert len(varve.export()) == 600
     varve.crash_and_start()
     assert len(varve.export()) == 600
-    assert reload(varve, policy('raw = "30d"')).status == 200
+    assert varve.reload(policy('raw = "30d"')).status == 200
     for _ in varve.each_state():
         assert len(varve.export()) == 600
 
 
 def test_d11_series_that_expire_leave_nothing_behind(varve: Varve) -> None:
-    restart_with(varve, policy('raw = "1d"'))
+    varve.restart_with(policy('raw = "1d"'))
     varve.write("".join(f"m,pod=p{n} value=1 {T0}\n" for n in range(100_000))).checked()
     assert len(varve.api("label/pod/values", {})) == 100_000
     varve.compact()
@@ -169,7 +158,7 @@ def test_s7_deleted_data_stays_deleted(varve: Varve) -> None:
 
 
 def test_s8_a_future_sample_does_not_lock_out_the_present(varve: Varve) -> None:
-    restart_with(varve, policy('raw = "7d"'))
+    varve.restart_with(policy('raw = "7d"'))
     yesterday, future = NOW - DAY, NOW + 3650 * DAY
     varve.write(f"m value=1 {yesterday}\nm value=2 {future}").checked()
     varve.compact()
@@ -215,7 +204,7 @@ def test_export_carries_buckets_whole_and_the_late_samples_inside_them(tiered: V
 
 
 def test_sighup_reloads_a_lookback_for_the_series_of_one_policy(varve: Varve) -> None:
-    restart_with(varve, "")
+    varve.restart_with("")
     for kind in ("door", "cpu"):
         write(varve, f"m,kind={kind}", {0: 1})
     assert varve.vector("m", T0 + HOUR) == {}
@@ -240,7 +229,7 @@ def test_sighup_reloads_a_lookback_for_the_series_of_one_policy(varve: Varve) ->
     ],
 )
 def test_a_broken_file_replaces_no_settings_and_starts_nothing(tiered: Varve, fault: str) -> None:
-    refused = reload(tiered, policy(fault))
+    refused = tiered.reload(policy(fault))
     assert refused.status == 400
     assert "varve.toml:3" in refused.text
     tiered.process.send_signal(signal.SIGHUP)
@@ -257,7 +246,7 @@ def test_a_broken_file_replaces_no_settings_and_starts_nothing(tiered: Varve, fa
 
 
 def test_a_full_quota_refuses_writes_until_space_is_freed(varve: Varve) -> None:
-    restart_with(varve, 'max_disk = "1MiB"')
+    varve.restart_with('max_disk = "1MiB"')
     noise = random.Random(1)
     write(varve, "big", {t: noise.random() for t in range(200_000)})
     for _ in varve.each_state():
@@ -271,7 +260,7 @@ def test_a_full_quota_refuses_writes_until_space_is_freed(varve: Varve) -> None:
 
 
 def test_the_status_api_shows_what_the_policies_and_jobs_do(varve: Varve) -> None:
-    restart_with(varve, MINUTES.replace(EVERYTHING, '{host="a"}'))
+    varve.restart_with(MINUTES.replace(EVERYTHING, '{host="a"}'))
     write(varve, "dense,host=a", dict.fromkeys(SECONDS, 1))
     write(varve, "sparse,host=a", dict.fromkeys(SECONDS[::60], 1))
     write(varve, "dense,host=b", dict.fromkeys(SECONDS, 1))

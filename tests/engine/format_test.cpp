@@ -5,6 +5,7 @@
 
 #include <tuple>
 
+#include "engine/aggregate/record.h"
 #include "tests/engine/test_database.h"
 
 namespace varve::engine::test {
@@ -51,8 +52,9 @@ void Fill(TestDatabase& database) {
 // What Fill leaves in version 1 of each format.
 const std::map<std::string, std::string> kFiles = {
     {"/MANIFEST",
-     "56415256454d414e01000000d40aa7aa90a7db2601048080feeabaa41b0002a101000080b09dc2df010180b09d"
-     "c2df010a0a0101000180b09dc2df01500211000003f903010100fbffffffffffffffff01bf3ed00ffbffffffff"
+     "56415256454d414e01000000245f714d6e68672f01048080feeabaa41b0001000002a101000080b09dc2df0101"
+     "80b09dc2df010a0a0101000180b09dc2df01500211000003f903010100fbffffffffffffffff01bf3ed00ffbfffff"
+     "fff"
      "ffffffff010305c53e000080e8070a51000100010102085f5f6e616d655f5f046c6f2e2a000a0a"},
     {"/METADATA", "56415256454d455401000000acf411832e5476a102757005676175676506416c6976652e0000"},
     {"/chunks/0000000002.chunk",
@@ -140,6 +142,38 @@ TEST_CASE("files are written in format version 1") {
       CHECK(Hex(bytes) == hex);
     }
   }
+}
+
+TEST_CASE("an aggregate's record is written in format version 1") {
+  const Aggregate aggregate{
+      .name = "a",
+      .labels = {{"k", "v"}},
+      .every_ns = 10,
+      .expression = "m",
+      .settings = "s",
+      .inputs = {{{Match("__name__", MatchType::kEqual, "m")}, {{-3, 0}, true}}}};
+  const AggregateRecord record{.id = 7,
+                               .aggregate = std::make_shared<const Aggregate>(aggregate),
+                               .source_ids = {5},
+                               .longest_every_ns = 20,
+                               .removed_through = -1,
+                               .stored = TimeRanges({21, 30}),
+                               .final = TimeRanges({1, 20}),
+                               .notes = {{"n", TimeRanges({1, 10})}}};
+  const std::string hex =
+      "080101"                              // The next id, the folder, one record.
+      "070161016d01731401016b0176"          // Through its labels.
+      "010100085f5f6e616d655f5f016d050001"  // Its input.
+      "0105002801012a3c01022800"            // Through its sets.
+      "01016e010214";                       // Its note.
+  Bytes written;
+  AggregateRecords{8, true, {record}}.Put(written);
+  CHECK(Hex(std::string(written.view())) == hex);
+
+  WireReader reader(written.view());
+  Bytes again;
+  AggregateRecords::Read(reader).Put(again);
+  CHECK(again.view() == written.view());
 }
 
 TEST_CASE("a file of a later version is refused by name") {

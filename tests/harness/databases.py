@@ -18,6 +18,11 @@ def _bytes_under(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
+def aggregate_table(name: str, query: str, every: str, more: str = "") -> str:
+    """An aggregate, as the configuration spells it."""
+    return f'[[aggregate]]\nname = "{name}"\nquery = \'{query}\'\nevery = "{every}"\n{more}\n'
+
+
 class Database(QueryServer):
     @abstractmethod
     def seal(self) -> None:
@@ -41,6 +46,16 @@ class Varve(Database):
         """Writes the configuration file, for the next start or reload."""
         (self.folder / "varve.toml").write_text(text)
         self.flags = ["--config", str(self.folder / "varve.toml")]
+
+    def restart_with(self, configuration: str) -> None:
+        self.stop()
+        self.configure(configuration)
+        self.start()
+
+    def reload(self, configuration: str) -> Reply:
+        """Requires a server that was started with a configuration."""
+        self.configure(configuration)
+        return self.request("POST", "/-/reload")
 
     def compact(self) -> None:
         self.request("POST", "/api/v1/admin/compact").checked()

@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from harness import packages, remote_write
 from harness.query_api import QueryServer
@@ -54,6 +55,15 @@ class Scraper(Service):
         return path
 
 
+def _prometheus_command(server: Service, configuration: Path) -> list[str | Path]:
+    return [
+        packages.program("prometheus"),
+        f"--config.file={configuration}",
+        f"--storage.tsdb.path={server.data}",
+        f"--web.listen-address={server.address}",
+    ]
+
+
 class Prometheus(Scraper, QueryServer):
     def command(self) -> list[str | Path]:
         sending: dict[str, object] = {
@@ -64,12 +74,7 @@ class Prometheus(Scraper, QueryServer):
             **self.sending,
         }
         configuration = self.configuration_file({**self.scraping, "remote_write": [sending]})
-        return [
-            packages.program("prometheus"),
-            f"--config.file={configuration}",
-            f"--storage.tsdb.path={self.data}",
-            f"--web.listen-address={self.address}",
-        ]
+        return _prometheus_command(self, configuration)
 
 
 class Vmagent(Scraper):
@@ -84,6 +89,45 @@ class Vmagent(Scraper):
             f"-httpListenAddr={self.address}",
             *self.flags,
         ]
+
+
+class RulePrometheus(QueryServer):
+    """Scrapes nothing, and runs one rule file."""
+
+    def __init__(self, folder: Path, rule_file: Path) -> None:
+        super().__init__(folder)
+        self.configuration = folder / "configuration.yml"
+        self.configuration.write_text(json.dumps({"rule_files": [str(rule_file)]}))
+
+    def command(self) -> list[str | Path]:
+        return _prometheus_command(self, self.configuration)
+
+
+class Vmalert(Service):
+    """Evaluates a rule file against `source`, writes its state there, and notifies only itself."""
+
+    ready_path = "/health"
+
+    def __init__(self, folder: Path, rule_file: Path, source: Service) -> None:
+        super().__init__(folder)
+        self.rule_file = rule_file
+        self.source = source
+
+    def command(self) -> list[str | Path]:
+        return [
+            packages.program("victoria-metrics", "vmalert"),
+            f"-rule={self.rule_file}",
+            f"-datasource.url={self.source.url}",
+            f"-remoteWrite.url={self.source.url}",
+            f"-remoteRead.url={self.source.url}",
+            f"-notifier.url={self.url}",
+            f"-httpListenAddr={self.address}",
+            "-evaluationInterval=1s",
+            "-remoteWrite.flushInterval=200ms",
+        ]
+
+    def alerts(self) -> list[Any]:
+        return self.request("GET", "/api/v1/alerts").checked().json()["data"]["alerts"] or []
 
 
 def promtool(*arguments: str, standard_input: str = "") -> str:

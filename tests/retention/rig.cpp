@@ -79,13 +79,13 @@ Held HeldIn(Database& database, const Selector& selector) {
   return held;
 }
 
-Graph Plot(Database& database, const std::string& expression, const Steps& steps) {
+Result<Graph> TryPlot(const Snapshot& snapshot, const std::string& expression, const Steps& steps) {
   static ThreadPool pool(2);
-  const query::Request request{expression, steps.start, steps.end, steps.step_ns,
-                               steps.lookback_ns};
-  const auto snapshot = database.TakeSnapshot();
-  const query::Answer answer = Must(query::Evaluate(request, *snapshot, pool));
-  Graph graph{.infos = answer.infos};
+  query::Request request{expression, steps.start, steps.end, steps.step_ns, steps.lookback_ns};
+  request.use_aggregates = steps.use_aggregates;
+  request.keep_account = true;
+  VARVE_ASSIGN(const query::Answer answer, query::Evaluate(request, snapshot, pool));
+  Graph graph{.infos = answer.infos, .warnings = answer.warnings, .account = answer.account};
   for (const query::Answer::Series& series : answer.series) {
     std::string tags;
     for (const Label& tag : series.tags) tags += fmt::format("{}={},", tag.name, tag.value);
@@ -136,6 +136,11 @@ void Rig::Pass(int64_t time_ns) {
 void Rig::SetRetention(const Retention& retention) {
   database.options().retention = retention;
   database->SetRetention(retention);
+}
+
+void Rig::SetRules(const std::vector<query::AggregateRule>& rules) {
+  database.options().aggregates = Must(query::CompileAggregates(rules, {}));
+  database->SetAggregates(database.options().aggregates);
 }
 
 void Rig::Delete(const Selector& selector, TimeRange range) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <random>
 
+#include "query/aggregates.h"
 #include "tests/engine/test_database.h"
 #include "tests/retention/memory_disk.h"
 
@@ -61,14 +62,20 @@ using Line = std::vector<std::pair<Timestamp, double>>;
 struct Graph {
   std::map<std::string, Line> lines;  // By their tags, as in "host=a,".
   std::vector<std::string> infos;
+  std::vector<std::string> warnings;
+  ReadAccount account;
 };
 struct Steps {
   Timestamp start;
   Timestamp end;
   int64_t step_ns;
   int64_t lookback_ns = 5 * kMinute;
+  bool use_aggregates = true;
 };
-Graph Plot(Database& database, const std::string& expression, const Steps& steps);
+Result<Graph> TryPlot(const Snapshot& snapshot, const std::string& expression, const Steps& steps);
+inline Graph Plot(Database& database, const std::string& expression, const Steps& steps) {
+  return Must(TryPlot(*database.TakeSnapshot(), expression, steps));
+}
 // Requires: the answer is one value.
 double ValueAt(Database& database, const std::string& expression, Timestamp time);
 // The first difference beyond rounding, or nothing.
@@ -97,6 +104,7 @@ struct Rig {
   void Compact() { Must(database->Compact()); }
   // Also for later starts.
   void SetRetention(const Retention& retention);
+  void SetRules(const std::vector<query::AggregateRule>& rules);
   // Requires that the delete is not refused.
   void Delete(const Selector& selector, TimeRange range = {});
   Held held(const Selector& selector = {}) { return HeldIn(*database, selector); }

@@ -14,6 +14,7 @@ varve_test_suite(server_api
           api/retention_test.cpp
           api/write_test.cpp
           cli/memory_test.cpp
+          config/aggregates_test.cpp
           config/config_test.cpp
           json/printing_test.cpp
   LIBRARIES varve_server varve_test_client nlohmann_json::nlohmann_json PkgConfig::zstd

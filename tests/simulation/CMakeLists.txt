@@ -1,5 +1,5 @@
 # Not a suite's source, so that it is optimized: long runs spend their time here.
-add_library(varve_simulation STATIC model.cpp simulation.cpp workload.cpp)
+add_library(varve_simulation STATIC model.cpp simulation.cpp step_model.cpp workload.cpp)
 target_link_libraries(varve_simulation PUBLIC varve_test_rig)
 target_compile_options(varve_simulation PRIVATE -O1)
 

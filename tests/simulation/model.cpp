@@ -68,8 +68,8 @@ Status TakeSeen(const Labels& series, const Seen& seen, const Policy& policy, Ti
 }  // namespace
 
 Result<Sighting> Look(Database& database) {
-  const Selector all;
-  VARVE_ASSIGN(const auto selection, database.TakeSnapshot()->Select({&all, 1}, {}));
+  const Selector written = {Match("__name__", MatchType::kNotRegex, ".*:.*")};
+  VARVE_ASSIGN(const auto selection, database.TakeSnapshot()->Select({&written, 1}, {}));
   const auto reader = selection->NewReader(SIZE_MAX);
   Sighting sighting;
   for (size_t i = 0; i < selection->series().size(); ++i) {

@@ -19,6 +19,7 @@ struct Seen {
 };
 using Sighting = std::map<Labels, Seen>;
 
+// Leaves out the series of aggregates.
 Result<Sighting> Look(Database& database);
 
 // A selector of equalities only.

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "tests/simulation/model.h"
+#include "tests/simulation/step_model.h"
 #include "tests/simulation/workload.h"
 
 namespace varve::engine::test {
@@ -56,6 +57,7 @@ class Simulation {
   Options options_{.directory = "data", .background_work = false};
   Workload workload_{random_};
   Model model_{Workload::Policies()};
+  StepModel step_model_;
   std::unique_ptr<Database> database_;
   Life life_;
 
@@ -74,7 +76,11 @@ Simulation::Simulation(uint64_t seed, const MemoryDisk::SyncFilter& ignored_sync
     options_.retention.policies.push_back(policy);
   }
   if (OneIn(2)) options_.head_bytes = Between(random_, 1, 64 << 10);
-  if (OneIn(4)) options_.memory_bytes = Between(random_, 256 << 10, 4 << 20);
+  if (OneIn(4)) {
+    options_.memory_bytes = Between(random_, 256 << 10, 4 << 20);
+  } else if (!OneIn(3)) {
+    options_.aggregates = StepModel::Aggregates();
+  }
 }
 
 Life Simulation::Run() {
@@ -142,6 +148,7 @@ Status Simulation::Write() {
   const Status written = TryWrite(*database_, points).status();
   Note(written.ok() ? "writes" : "failed writes", written.message());
   model_.Write(points, written.ok());
+  if (!written.ok()) step_model_.NoteChange({clock_.Now() - 2 * kHour, clock_.Now()}, false);
   if (!written.ok() && written.code() != StatusCode::kUnavailable) return written;
   reserve_whole_ |= written.ok() && !failing_;
   return Excuse(written, true);
@@ -159,6 +166,7 @@ Status Simulation::Delete() {
        fmt::format("{} from {} to {} s {}", wanted, range.first / kSecond, range.last / kSecond,
                    cut.status().message()));
   model_.Delete(wanted, range, cut.ok());
+  step_model_.NoteChange(range.Within({kMinTimestamp, clock_.Now()}), cut.ok());
   if (cut.ok() && full_) Note("deletes on a full disk");
   return Excuse(cut.status(), !reserve_whole_);
 }
@@ -242,7 +250,9 @@ Status Simulation::Start() {
 
 Status Simulation::Check(Status (Model::*check)(const Sighting&, Timestamp)) {
   VARVE_ASSIGN(const Sighting sighting, Look(*database_));
-  return (model_.*check)(sighting, clock_.Now());
+  VARVE_TRY((model_.*check)(sighting, clock_.Now()));
+  if (options_.aggregates.empty()) return {};
+  return step_model_.Check(*database_->TakeSnapshot(), clock_.Now());
 }
 
 Status Simulation::Excuse(const Status& outcome, bool needs_space) {

@@ -50,6 +50,12 @@ class HookedDatabase final : public engine::Database {
   Result<engine::Preview> PreviewRetention(const std::function<Status()>& poll) override {
     return real_->PreviewRetention(poll);
   }
+  void SetAggregates(std::vector<engine::Aggregate> aggregates) override {
+    real_->SetAggregates(std::move(aggregates));
+  }
+  Result<std::vector<engine::AggregateStatus>> InspectAggregates(bool with_holds) override {
+    return real_->InspectAggregates(with_holds);
+  }
   Status UpdateMetadata(std::span<const engine::MetricMetadata> updates,
                         std::string_view scope = {}) override {
     return real_->UpdateMetadata(updates, scope);

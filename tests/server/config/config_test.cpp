@@ -88,7 +88,7 @@ TEST_CASE("a mistake in a configuration is told with its line and a remedy") {
   check("[[policies]]", 1, "did you mean 'policy'?");
   check("raw = '7d'", 1, "below a [[policy]] line");
   check("[policy]\nraw = '7d'", 1, "two brackets");
-  check("[[aggregate]]\nname = 'a'", 1, "the keys here are max_disk, policy");
+  check("[[view]]\nname = 'a'", 1, "the keys here are max_disk, ");
   check("max_disk = 500", 1, R"(max_disk = "500GiB")");
   check("max_disk = 'much'", 1, "not a size");
   check(std::string("\xff\xfem\0", 4), 1, "save it as UTF-8");

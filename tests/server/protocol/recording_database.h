@@ -69,6 +69,10 @@ class RecordingDatabase final : public engine::Database {
   Result<engine::Preview> PreviewRetention(const std::function<Status()>&) override {
     return engine::Preview();
   }
+  void SetAggregates(std::vector<engine::Aggregate>) override {}
+  Result<std::vector<engine::AggregateStatus>> InspectAggregates(bool) override {
+    return std::vector<engine::AggregateStatus>();
+  }
   engine::Statistics GetStatistics() override { return {}; }
 
   std::vector<Point> points;

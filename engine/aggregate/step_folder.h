@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+#include "engine/aggregate/record.h"
+#include "engine/database.h"
+
+namespace varve::engine {
+
+// The hidden tags of each stored series: its aggregate's id, and how long its steps hold.
+inline constexpr std::string_view kOwnerTag =
+    "\xFF"
+    "aggregate";
+inline constexpr std::string_view kEveryTag =
+    "\xFF"
+    "every";
+
+Selector OwnedBy(uint64_t id);
+// The number in one of those tags, or 0.
+int64_t HiddenNumber(Tags tags, std::string_view name);
+
+// Holds the steps of all aggregates, in a data folder of their own inside the database's. So no
+// policy reaches them, and filling in years of them leaves the chunks of the samples as they are.
+// One thread at a time may change it, beside any number that read.
+class StepFolder {
+ public:
+  static constexpr std::string_view kName = "aggregates";
+
+  // Takes the options of the database that it belongs to.
+  explicit StepFolder(const Options& options);
+
+  // Unless it `must_exist`, this makes the folder.
+  Status Open(bool must_exist);
+  // Null until it is open.
+  Database* database() const { return open_; }
+  std::shared_ptr<const Snapshot> TakeSnapshot() const;
+  uint64_t disk_bytes() const;
+
+  // Makes `outcome`, which is of `steps`, all that the record has in `range`. Writes only what
+  // differs. Requires: it is open, unless the outcome is empty.
+  Status Replace(const AggregateRecord& record, TimeRange range, StepGrid steps,
+                 const Formula::Outcome& outcome);
+  Status Erase(std::span<const Selector> selectors, TimeRange range);
+
+ private:
+  Status Write(const WriteBatch& batch, KeyDecoder& keys);
+  Status EndDoubt();
+
+  Options options_;
+  std::unique_ptr<Database> database_;
+  std::atomic<Database*> open_ = nullptr;
+  bool in_doubt_ = false;  // A change failed, and may yet turn up after a crash.
+};
+
+}  // namespace varve::engine

@@ -1,0 +1,232 @@
+#include "server/config/rule_files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <set>
+
+#include "server/config/aggregates.h"
+#include "server/config/files.h"
+#include "server/config/yaml.h"
+#include "server/http/text.h"
+#include "server/protocol/text.h"
+
+namespace varve::server {
+namespace {
+
+// Prometheus's default evaluation_interval.
+constexpr int64_t kDefaultEveryNs = 60 * kNanosPerSecond;
+
+enum Level : uint8_t { kFileLevel, kGroupLevel, kRuleLevel };
+
+// vmalert and Mimir add these to a group, and they change what its rules compute.
+constexpr auto kForeignKeys =
+    std::to_array<std::string_view>({"eval_offset", "extra_filter_labels", "headers", "params",
+                                     "source_tenants", "tenant", "type"});
+
+Status CheckKeys(const Setting& table, Level level) {
+  // The tolerated keys are those of Thanos, Mimir and vmalert.
+  static const Section kSections[] = {
+      {"at the top of the file", {"groups"}, {"namespace"}},
+      {"in a group, beside its name",
+       {"name", "interval", "limit", "labels", "query_offset", "rules"},
+       [] {
+         std::vector<std::string_view> keys(kForeignKeys.begin(), kForeignKeys.end());
+         keys.insert(keys.end(), {"align_evaluation_time_on_interval", "concurrency", "debug",
+                                  "eval_alignment", "eval_delay", "evaluation_delay",
+                                  "notifier_headers", "partial_response_strategy"});
+         return keys;
+       }()},
+      {"in a rule, below rules:",
+       {"record", "alert", "expr", "labels", "for", "keep_firing_for", "annotations"},
+       {"debug", "update_entries_limit"}},
+  };
+  constexpr std::array kShapes = {
+      "a rule file starts with groups:", "a group is a mapping, as in - name: example",
+      "a rule is a mapping, as in - record: job:requests:rate5m"};
+  if (table.kind != Setting::kTable) return table.Fail(kShapes[level]);
+  return table.CheckKeys(kSections[level], kSections);
+}
+
+// As in Prometheus, a key whose value is empty is as good as absent.
+const Setting* FindGiven(const Setting& table, std::string_view key) {
+  const Setting* found = table.Find(key);
+  return found == nullptr || (found->text.empty() && found->parts.empty()) ? nullptr : found;
+}
+
+// Null if it is not given.
+Result<const Setting*> Find(const Setting& table, std::string_view key, Setting::Kind kind) {
+  const Setting* found = FindGiven(table, key);
+  if (found == nullptr || found->kind == kind) return found;
+  const std::string_view wanted =
+      kind == Setting::kText   ? "text: put a value that starts with { or [ in quotes"
+      : kind == Setting::kList ? "a list, with a dash before each item"
+                               : "a mapping, with a line such as team: web for each";
+  return found->Fail(fmt::format("{} must be {}", key, wanted));
+}
+
+Status ForEachItem(const Setting& table, std::string_view key, const auto& read) {
+  VARVE_ASSIGN(const Setting* list, Find(table, key, Setting::kList));
+  if (list == nullptr) return {};
+  for (const Setting& item : list->parts) {
+    if (!item.IsNull()) VARVE_TRY(read(item));
+  }
+  return {};
+}
+
+// 0 if it is not given.
+Result<int64_t> ReadDuration(const Setting& table, std::string_view key) {
+  VARVE_ASSIGN(const Setting* setting, Find(table, key, Setting::kText));
+  if (setting == nullptr) return 0;
+  Result<int64_t> duration_ns = query::ParseDuration(setting->text);
+  if (duration_ns.ok()) return duration_ns;
+  return setting->Fail(fmt::format("{}: {}; write whole numbers with units, as in 30s or 1m30s",
+                                   key, duration_ns.status().message()));
+}
+
+Status ReadLabels(const Setting& owner, query::AggregateRule& rule) {
+  VARVE_ASSIGN(const Setting* labels, Find(owner, "labels", Setting::kTable));
+  if (labels == nullptr) return {};
+  for (const Setting& label : labels->parts) {
+    if (label.kind == Setting::kText || label.IsNull()) continue;
+    return label.Fail(
+        fmt::format("the label {} must be text: put it in quotes", Quoted(label.key)));
+  }
+  return AddLabels(*labels, rule);
+}
+
+// What a group's recording rules have in common.
+Result<query::AggregateRule> ReadDefaults(const Setting& group) {
+  for (const std::string_view key : kForeignKeys) {
+    const Setting* foreign = FindGiven(group, key);
+    if (foreign == nullptr || (key == "type" && foreign->text == "prometheus")) continue;
+    return foreign->Fail(fmt::format(
+        "{} is not a key of Prometheus's, and would change what this group records: remove it",
+        key));
+  }
+  query::AggregateRule rule;
+  VARVE_ASSIGN(rule.every_ns, ReadDuration(group, "interval"));
+  if (rule.every_ns == 0) {
+    rule.every_ns = kDefaultEveryNs;
+  } else {
+    VARVE_TRY(CheckInterval(*group.Find("interval"), rule.every_ns));
+  }
+  // It has Prometheus wait for late samples, which reach an aggregate whenever they come.
+  VARVE_TRY(ReadDuration(group, "query_offset").status());
+  if (const Setting* limit = FindGiven(group, "limit")) {
+    const std::optional<int64_t> series = ParseInteger<int64_t>(limit->text);
+    if (!series) return limit->Fail("limit must be a whole number of series, or 0 for no limit");
+    if (*series > 0) rule.max_series = *series;
+  }
+  VARVE_TRY(ReadLabels(group, rule));
+  return rule;
+}
+
+// Reads one file into a configuration.
+class RuleFile {
+ public:
+  RuleFile(const std::string& path, Config& config) : path_(path), config_(config) {}
+
+  Status Read(const std::string& yaml) {
+    const std::string file = Excerpt(path_, path_.size());
+    VARVE_ASSIGN(const std::vector<Setting> documents, ParseYaml(yaml, file));
+    if (documents.size() > 1) {
+      config_.warnings.push_back(documents[1].Remark(
+          "only the first document is read, as in Prometheus: move these groups into it"));
+    }
+    const Setting& root = documents.front();
+    if (root.IsNull()) return {};
+    if (root.Find("apiVersion") != nullptr) {
+      return root.Fail("this is a Kubernetes resource: save what is under its spec as the file");
+    }
+    VARVE_TRY(CheckKeys(root, kFileLevel));
+    return ForEachItem(root, "groups", [&](const Setting& group) { return ReadGroup(group); });
+  }
+
+ private:
+  Status ReadGroup(const Setting& table) {
+    VARVE_TRY(CheckKeys(table, kGroupLevel));
+    VARVE_ASSIGN(const Setting* name, Find(table, "name", Setting::kText));
+    if (name == nullptr) return table.Fail("this group has no name: add name: example");
+    if (!group_names_.insert(name->text).second) {
+      return name->Fail(
+          fmt::format("this file already has a group {}: rename one", Quoted(name->text)));
+    }
+    // A group that only alerts is another program's, and may hold what that one understands.
+    const Result<query::AggregateRule> defaults = ReadDefaults(table);
+    Config::RuleGroup group{.name = name->text, .file = path_};
+    std::vector<std::string> alerts;
+    VARVE_TRY(ForEachItem(table, "rules", [&](const Setting& rule) -> Status {
+      VARVE_TRY(CheckKeys(rule, kRuleLevel));
+      VARVE_ASSIGN(const Setting* record, Find(rule, "record", Setting::kText));
+      VARVE_ASSIGN(const Setting* alert, Find(rule, "alert", Setting::kText));
+      VARVE_ASSIGN(const Setting* expr, Find(rule, "expr", Setting::kText));
+      if ((record == nullptr) == (alert == nullptr)) {
+        return rule.Fail("a rule has either record or alert, as in record: job:requests:rate5m");
+      }
+      if (expr == nullptr) return rule.Fail("this rule has no expr: add one, as in expr: sum(up)");
+      if (alert != nullptr) {
+        alerts.push_back(Quoted(alert->text));
+        return {};
+      }
+      VARVE_TRY(defaults.status());
+      VARVE_ASSIGN(query::AggregateRule recording, ReadRecording(rule, *record, *defaults));
+      return AddRule(std::move(recording), *expr, group, config_);
+    }));
+    if (!alerts.empty()) {
+      config_.warnings.push_back(
+          table.Remark(fmt::format("the alerting rules of group {} are not run: {}",
+                                   Quoted(group.name), fmt::join(alerts, ", "))));
+    }
+    if (!group.rules.empty()) config_.rule_groups.push_back(std::move(group));
+    return {};
+  }
+
+  static Result<query::AggregateRule> ReadRecording(const Setting& table, const Setting& name,
+                                                    query::AggregateRule rule) {
+    VARVE_TRY(CheckAggregateName(name));
+    rule.name = name.text;
+    VARVE_TRY(ReadLabels(table, rule));
+    // Generators write every key, with its zero value.
+    VARVE_ASSIGN(const int64_t pending_ns, ReadDuration(table, "for"));
+    VARVE_ASSIGN(const int64_t firing_ns, ReadDuration(table, "keep_firing_for"));
+    if (pending_ns == 0 && firing_ns == 0 && !FindGiven(table, "annotations")) return rule;
+    return table.Fail("only an alerting rule has for, keep_firing_for or annotations: remove them");
+  }
+
+  const std::string& path_;
+  Config& config_;
+  std::set<std::string> group_names_;
+};
+
+}  // namespace
+
+Status ReadRuleFiles(const Setting& list, Config& config) {
+  const auto is_path = [](const Setting& item) { return !item.text.empty(); };
+  if (list.kind != Setting::kList || !std::ranges::all_of(list.parts, is_path)) {
+    return list.Fail(R"(rule_files must be a list of paths, as in rule_files = ["rules/*.yml"])");
+  }
+  std::set<std::filesystem::path> seen;
+  for (const Setting& pattern : list.parts) {
+    const Result<std::vector<std::string>> paths = FindFiles(pattern.text, config.path);
+    if (!paths.ok()) return pattern.Fail(paths.status().message());
+    if (paths->empty()) {
+      config.warnings.push_back(pattern.Remark(
+          fmt::format("no file matches {}; a relative path starts in this file's folder",
+                      Quoted(pattern.text))));
+    }
+    for (const std::string& path : *paths) {
+      std::error_code unresolved;
+      const std::filesystem::path real = std::filesystem::canonical(path, unresolved);
+      if (!unresolved && !seen.insert(real).second) continue;
+      const Result<std::string> yaml = ReadStart(path, kMaxYamlBytes, "the rule file");
+      if (!yaml.ok()) return pattern.Fail(yaml.status().message());
+      VARVE_TRY(RuleFile(path, config).Read(*yaml));
+    }
+  }
+  return {};
+}
+
+}  // namespace varve::server
