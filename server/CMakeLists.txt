@@ -21,6 +21,7 @@ add_library(varve_server STATIC
   access/confined_database.cpp
   access/confined_snapshot.cpp
   access/credentials.cpp
+  access/discreet_selection.cpp
   access/exposure.cpp
   access/token.cpp
   access/visible_metadata.cpp

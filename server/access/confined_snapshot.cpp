@@ -1,8 +1,19 @@
 #include "server/access/confined_snapshot.h"
 
+#include "server/access/discreet_selection.h"
+
 namespace varve::server {
+namespace {
 
 using engine::Selector;
+
+template <typename T>
+Result<T> Discreetly(Result<T> result) {
+  if (result.ok()) return result;
+  return WithoutAggregateCause(result.status());
+}
+
+}  // namespace
 
 std::vector<Selector> Confine(std::span<const Selector> selectors, const Selector& match) {
   std::vector<Selector> confined(selectors.begin(), selectors.end());
@@ -12,18 +23,19 @@ std::vector<Selector> Confine(std::span<const Selector> selectors, const Selecto
 
 Result<std::unique_ptr<engine::Selection>> ConfinedSnapshot::Select(
     std::span<const Selector> selectors, const engine::SelectOptions& options) const {
-  return whole_->Select(Confine(selectors, match_), options);
+  VARVE_ASSIGN(auto selection, Discreetly(whole_->Select(Confine(selectors, match_), options)));
+  return WithoutAccount(std::move(selection));
 }
 
 Result<std::vector<std::string>> ConfinedSnapshot::LabelNames(std::span<const Selector> selectors,
                                                               TimeRange range) const {
-  return whole_->LabelNames(ConfineLookUp(selectors), range);
+  return Discreetly(whole_->LabelNames(ConfineLookUp(selectors), range));
 }
 
 Result<std::vector<std::string>> ConfinedSnapshot::LabelValues(std::string_view name,
                                                                std::span<const Selector> selectors,
                                                                TimeRange range) const {
-  return whole_->LabelValues(name, ConfineLookUp(selectors), range);
+  return Discreetly(whole_->LabelValues(name, ConfineLookUp(selectors), range));
 }
 
 std::vector<Selector> ConfinedSnapshot::ConfineLookUp(std::span<const Selector> selectors) const {

@@ -60,7 +60,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"/api/v1/format_query", kGetOrPost, kRead, kPrometheus, endpoint::FormatQuery},
     {"/api/v1/metadata", kGetOrPost, kRead, kPrometheus, endpoint::Metadata},
     {"/api/v1/query_exemplars", kGetOrPost, kRead, kPrometheus, endpoint::Exemplars},
-    {"/api/v1/rules", kGetOrPost, kReadAll, kPrometheus, endpoint::Rules},
+    {"/api/v1/rules", kGetOrPost, kRead, kPrometheus, endpoint::Rules},
     {"/api/v1/status/buildinfo", kGet, kRead, kPrometheus, endpoint::BuildInfo},
     {"/api/v1/status/tsdb", kGetOrPost, kRead, kPrometheus, endpoint::Cardinality},
     {"/api/v1/status/retention", kGet, kReadAll, kPrometheus, endpoint::Retention},

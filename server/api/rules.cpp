@@ -161,6 +161,8 @@ Document DescribeHolds(const AggregateReport& report) {
 
 Status endpoint::Rules(Call& call) {
   VARVE_ASSIGN(const RuleFilter filter, RuleFilter::Of(call));
+  // Rules tell of everybody's series. It is no error, since Grafana asks whenever it loads.
+  if (call.grant.confined()) return SendData(call, {{"groups", Document::array()}});
   VARVE_ASSIGN(const AggregateReport report,
                call.services.config.InspectAggregates(/*with_holds=*/false));
   Document groups = Document::array();
