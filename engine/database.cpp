@@ -3,7 +3,6 @@
 #include "engine/aggregate/keeper.h"
 #include "engine/base/logging.h"
 #include "engine/retention/previewer.h"
-#include "engine/store/deletion.h"
 #include "engine/store/metadata_store.h"
 #include "engine/store/scheduler.h"
 #include "engine/write/write_queue.h"
@@ -48,10 +47,8 @@ class FolderDatabase final : public Database {
   std::shared_ptr<const Snapshot> TakeSnapshot() override { return aggregates_->TakeSnapshot(); }
   Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,
                                           TimeRange range) override {
-    return aggregates_->Delete(selectors, range, [&] {
-      return DeleteRange({{selectors.begin(), selectors.end()}, {}, range}, *inventory_,
-                         scheduler_->sealer(), *publisher_, cache_);
-    });
+    return aggregates_->Delete({{selectors.begin(), selectors.end()}, {}, range},
+                               scheduler_->sealer());
   }
   Status Compact() override {
     Status compacted = scheduler_->Compact();

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/aggregate/aging.h"
+#include "engine/store/deletion.h"
 
 namespace varve::engine {
 namespace {
@@ -100,14 +101,17 @@ void AggregateKeeper::SetAggregates(std::vector<Aggregate> aggregates) {
   relist_ = true;
 }
 
-Result<std::optional<BucketCut>> AggregateKeeper::Delete(
-    std::span<const Selector> selectors, TimeRange range,
-    const std::function<Result<std::optional<BucketCut>>()>& erase) {
+Result<std::optional<BucketCut>> AggregateKeeper::Delete(const Tombstone& tombstone,
+                                                         Sealer& sealer) {
   const auto turn = TakeTurn();
   // The manifest of the delete then holds the marks too.
-  VARVE_TRY(MarkForDelete(selectors, range));
-  VARVE_ASSIGN(const std::optional<BucketCut> cut, erase());
-  if (!cut) VARVE_TRY(folder_.Erase(selectors, range));
+  VARVE_ASSIGN(const bool names_steps, MarkForDelete(tombstone.selectors, tombstone.range));
+  VARVE_ASSIGN(const std::optional<BucketCut> cut,
+               DeleteRange(tombstone, inventory_, sealer, publisher_, cache_, [&] {
+                 if (names_steps) ledger_.ProposeDelete(tombstone);
+               }));
+  // It is in effect either way, and the materializer tries again.
+  static_cast<void>(CarryOutDeletes());
   return cut;
 }
 
@@ -131,6 +135,7 @@ Result<bool> AggregateKeeper::Step(const Canceled& canceled) {
   std::unique_lock gate(gate_);
   const std::lock_guard turn(turn_);
   gate.unlock();
+  VARVE_TRY(CarryOutDeletes());
   if (std::exchange(relist_, false)) List();
   const auto poll = [&] {
     const bool yields = haste_ == Haste::kBackground && waiting_ > 0;
@@ -182,7 +187,7 @@ void AggregateKeeper::List() {
   std::iota(to_expire_.begin(), to_expire_.end(), 0);
 }
 
-Status AggregateKeeper::MarkForDelete(std::span<const Selector> selectors, TimeRange range) {
+Result<bool> AggregateKeeper::MarkForDelete(std::span<const Selector> selectors, TimeRange range) {
   const Shelf shelf = TakeShelf();
   for (size_t index = 0; index < shelf.ledger->roster->configured(); ++index) {
     const AggregateRecord& record = (*shelf.ledger)[index];
@@ -199,6 +204,21 @@ Status AggregateKeeper::MarkForDelete(std::span<const Selector> selectors, TimeR
       }
     }
   }
+  for (const Selector& deleted : selectors) {
+    VARVE_ASSIGN(const TimeRange steps, OrAllOf(range, shelf.StoredExtent(deleted, range)));
+    if (!steps.empty()) return true;
+  }
+  return false;
+}
+
+Status AggregateKeeper::CarryOutDeletes() {
+  const std::shared_ptr<const LedgerView> view = ledger_.View();
+  if (view->deletes.empty()) return {};
+  for (const Tombstone& tombstone : view->deletes) {
+    VARVE_TRY(folder_.Erase(tombstone.selectors, tombstone.range));
+  }
+  ledger_.ClearDeletes();
+  definitions_saved_ = false;
   return {};
 }
 
@@ -232,7 +252,8 @@ Result<bool> AggregateKeeper::Expire(size_t index) {
   return true;
 }
 
-// The manifest on disk must not count a step as stored that is about to be computed differently.
+// The manifest on disk must not count a step as stored that is about to be computed differently,
+// nor have a delete that would take it again.
 Status AggregateKeeper::Prepare(bool writes) {
   if (writes && folder_.database() == nullptr) {
     VARVE_TRY(folder_.Open(false));

@@ -11,6 +11,7 @@
 #include "engine/store/inventory.h"
 #include "engine/store/job_board.h"
 #include "engine/store/publisher.h"
+#include "engine/store/sealer.h"
 
 namespace varve::engine {
 
@@ -32,12 +33,10 @@ class AggregateKeeper {
   static void Define(std::vector<Aggregate> aggregates, Timestamp now, Ledger& ledger,
                      const StepFolder& folder);
 
-  // As in Database. `erase` deletes the samples.
+  // As in Database. Delete takes samples and steps.
   std::shared_ptr<const Snapshot> TakeSnapshot() { return SnapshotOf(TakeShelf()); }
   void SetAggregates(std::vector<Aggregate> aggregates);
-  Result<std::optional<BucketCut>> Delete(
-      std::span<const Selector> selectors, TimeRange range,
-      const std::function<Result<std::optional<BucketCut>>()>& erase);
+  Result<std::optional<BucketCut>> Delete(const Tombstone& tombstone, Sealer& sealer);
   Result<std::vector<AggregateStatus>> Inspect(bool with_holds);
 
   // The scheduler's job: the first lists what is due, and the second returns whether it did some.
@@ -49,7 +48,9 @@ class AggregateKeeper {
   std::unique_lock<std::mutex> TakeTurn();
   Shelf TakeShelf();
   void List();
-  Status MarkForDelete(std::span<const Selector> selectors, TimeRange range);
+  // Returns whether the delete names any stored step.
+  Result<bool> MarkForDelete(std::span<const Selector> selectors, TimeRange range);
+  Status CarryOutDeletes();
   // Removes what one aggregate's `keep` lets go, and returns whether there was any.
   Result<bool> Expire(size_t index);
   Status Prepare(bool writes);
@@ -75,7 +76,7 @@ class AggregateKeeper {
   int64_t next_list_uptime_ = INT64_MIN;
   int64_t keep_held_until_uptime_ = INT64_MIN;
   std::vector<size_t> to_expire_;
-  bool definitions_saved_ = false;
+  bool definitions_saved_ = false;               // And that the deletes were carried out.
   std::optional<int64_t> unsaved_since_uptime_;  // Since when steps have been stored.
 };
 

@@ -49,7 +49,9 @@ void Ledger::NoteFolder() {
 
 AggregateRecords Ledger::Records() const {
   const std::lock_guard lock(mutex_);
-  return all_;
+  AggregateRecords records = all_;
+  if (unconfirmed_delete_) records.deletes.push_back(*unconfirmed_delete_);
+  return records;
 }
 
 std::unique_lock<std::mutex> Ledger::MarkWrites(const TableView& table,
@@ -127,11 +129,20 @@ bool Ledger::Finalize(const LedgerView& basis, const StepSets& steps, Timestamp 
   return true;
 }
 
-void Ledger::Conclude(bool aged) {
+void Ledger::ProposeDelete(const Tombstone& tombstone) {
   const std::lock_guard lock(mutex_);
+  unconfirmed_delete_ = tombstone;
+}
+
+void Ledger::Conclude(bool committed) {
+  const std::lock_guard lock(mutex_);
+  if (auto tombstone = std::exchange(unconfirmed_delete_, {}); tombstone && committed) {
+    all_.deletes.push_back(*std::move(tombstone));
+    view_.reset();
+  }
   for (const auto& [id, steps] : std::exchange(unconfirmed_, {})) {
     const auto found = std::ranges::find(all_.records, id, &AggregateRecord::id);
-    if (aged || found == all_.records.end()) continue;
+    if (committed || found == all_.records.end()) continue;
     const size_t index = found - all_.records.begin();
     AggregateRecord& record = Edit(index);
     record.final = record.final.Without(steps);
@@ -141,6 +152,12 @@ void Ledger::Conclude(bool aged) {
       if (!record.retired) Invalidate(index, range);
     }
   }
+}
+
+void Ledger::ClearDeletes() {
+  const std::lock_guard lock(mutex_);
+  all_.deletes.clear();
+  view_.reset();
 }
 
 void Ledger::SetRemovedThrough(size_t index, Timestamp through, const StepSets& reading) {
@@ -201,6 +218,7 @@ std::shared_ptr<const LedgerView> Ledger::CurrentView() {
     if (parts_.records[index]) continue;
     parts_.records[index] = std::make_shared<const AggregateRecord>(all_.records[index]);
   }
+  parts_.deletes = all_.deletes;
   view_ = std::make_shared<const LedgerView>(parts_);
   return view_;
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct LedgerView {
 
   std::shared_ptr<const Roster> roster;
   std::vector<std::shared_ptr<const AggregateRecord>> records;
+  std::vector<Tombstone> deletes;  // As in AggregateRecords.
 };
 
 // Some steps of each aggregate, by its index.
@@ -72,7 +74,11 @@ class Ledger final : private WriteWatcher::Steps {
   // false if the roster is no longer that of `basis`, or if a step up to `needed_through` is
   // pending. Conclude must follow, to confirm it or take it back.
   bool Finalize(const LedgerView& basis, const StepSets& steps, Timestamp needed_through);
-  void Conclude(bool aged);
+  // Adds a delete to the manifest that is being made. Conclude must follow here too.
+  void ProposeDelete(const Tombstone& tombstone);
+  void Conclude(bool committed);
+  // The folder of steps has carried them all out.
+  void ClearDeletes();
 
   // Moves the time through which `keep` removed an aggregate's steps, either way. The steps of
   // others that read what goes become final.
@@ -99,6 +105,7 @@ class Ledger final : private WriteWatcher::Steps {
   size_t claimant_ = SIZE_MAX;
   TimeRanges claimed_;
   std::vector<std::pair<uint64_t, TimeRanges>> unconfirmed_;  // Final steps, by record id.
+  std::optional<Tombstone> unconfirmed_delete_;
 
   Timestamp tiers_end_ = kMinTimestamp;
   int64_t bucket_unit_ns_ = 0;

@@ -1,7 +1,5 @@
 #include "engine/aggregate/record.h"
 
-#include "engine/erase/tombstone.h"
-
 namespace varve::engine {
 namespace {
 
@@ -120,12 +118,17 @@ void AggregateRecords::Put(Bytes& out) const {
   PutVarint(has_folder ? 1 : 0, out);
   PutVarint(records.size(), out);
   for (const AggregateRecord& record : records) PutRecord(record, out);
+  PutVarint(deletes.size(), out);
+  for (const Tombstone& tombstone : deletes) tombstone.Put(out);
 }
 
 AggregateRecords AggregateRecords::Read(WireReader& reader) {
   AggregateRecords all{reader.Varint(), reader.Varint() != 0};
   for (size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
     all.records.push_back(ReadRecord(reader));
+  }
+  for (size_t left = reader.Count(); left > 0 && reader.ok(); --left) {
+    all.deletes.push_back(Tombstone::Read(reader));
   }
   return all;
 }

@@ -9,6 +9,7 @@
 #include "compression/wire.h"
 #include "engine/aggregate.h"
 #include "engine/base/time_ranges.h"
+#include "engine/erase/tombstone.h"
 
 namespace varve::engine {
 
@@ -49,6 +50,9 @@ struct AggregateRecords {
   uint64_t next_id = 1;
   bool has_folder = false;  // Whether the folder of steps was made.
   std::vector<AggregateRecord> records;
+  // Deletes that are in effect, and that the folder of steps has yet to carry out. So one commit
+  // takes samples and steps together.
+  std::vector<Tombstone> deletes;
 };
 
 // For a data folder whose samples and steps may not be of one moment: all steps that are not final

@@ -1,9 +1,11 @@
 #include "engine/aggregate/step_selection.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "engine/aggregate/spot_steps.h"
 #include "engine/aggregate/step_folder.h"
@@ -26,8 +28,9 @@ struct Named {
 struct Piece {
   const Named* owner;
   int64_t every_ns;
-  uint32_t stored;            // The index of a series of the folder,
-  const SpotSteps::Run* run;  // or else this.
+  const SpotSteps::Run* run;   // Or else:
+  uint32_t stored;             // the index of a series of the folder,
+  const TimeRanges* readable;  // and the times at which that counts.
 };
 
 // A series of an aggregate's name.
@@ -115,6 +118,7 @@ class StepSelection final : public Selection {
 
   void AddWritten();
   Status AddStored(const Shelf& shelf, const SelectOptions& options);
+  const TimeRanges* ReadableTimes(const Named& owner, const Series& series);
   Status AddEvaluated(SpotSteps spot, std::span<const Selector> selectors, StepPurpose purpose);
   void AddPiece(const Series& series, const Piece& piece);
 
@@ -127,6 +131,7 @@ class StepSelection final : public Selection {
   std::unique_ptr<Selection> written_;
   std::unique_ptr<Selection> stored_;
   SpotSteps::Runs runs_;
+  std::deque<TimeRanges> undeleted_times_;
 
   std::vector<Series> series_;
   std::vector<uint32_t> joint_of_;  // For each series.
@@ -198,14 +203,14 @@ Result<bool> HasSampleIn(SeriesReader& reader, size_t series, const TimeRanges& 
 }
 
 Status StepSelection::AddStored(const Shelf& shelf, const SelectOptions& options) {
-  // The readable times of each aggregate that also has samples at others.
-  absl::flat_hash_map<const Named*, TimeRanges> partly_stale;
+  // The aggregates that also have samples at times that are not readable.
+  absl::flat_hash_set<const Named*> partly_stale;
   for (const Named& named : options.only_present ? std::span(named_) : std::span<Named>()) {
     const Selector own = OwnedBy((*ledger_)[named.index].id);
     for (const TimeRange& range : named.readable.Complement().Within(options.range)) {
       VARVE_ASSIGN(const TimeRange stale, shelf.StoredExtent(own, range));
       if (stale.empty()) continue;
-      partly_stale[&named] = named.readable.Within(options.range);
+      partly_stale.insert(&named);
       break;
     }
   }
@@ -215,14 +220,29 @@ Status StepSelection::AddStored(const Shelf& shelf, const SelectOptions& options
     const auto owner = by_id_.find(HiddenNumber(series.tags, kOwnerTag));
     const int64_t every_ns = HiddenNumber(series.tags, kEveryTag);
     if (owner == by_id_.end() || every_ns <= 0) continue;
-    if (const auto times = partly_stale.find(owner->second); times != partly_stale.end()) {
-      VARVE_ASSIGN(const bool present, HasSampleIn(*reader, i, times->second));
+    const TimeRanges* readable = ReadableTimes(*owner->second, series);
+    if (options.only_present &&
+        (partly_stale.contains(owner->second) || readable != &owner->second->readable)) {
+      VARVE_ASSIGN(const bool present, HasSampleIn(*reader, i, readable->Within(options.range)));
       if (!present) continue;
     }
     owner->second->has_stored = true;
-    AddPiece({series.metric, VisibleTags(series.tags), false}, {owner->second, every_ns, i});
+    AddPiece({series.metric, VisibleTags(series.tags), false},
+             {owner->second, every_ns, nullptr, i, readable});
   }
   return {};
+}
+
+const TimeRanges* StepSelection::ReadableTimes(const Named& owner, const Series& series) {
+  const TimeRanges* times = &owner.readable;
+  const auto names_it = [&](const Selector& selector) {
+    return Satisfies(selector, *series.metric, series.tags);
+  };
+  for (const Tombstone& deleted : ledger_->deletes) {
+    if (std::ranges::none_of(deleted.selectors, names_it)) continue;
+    times = &undeleted_times_.emplace_back(times->Without(TimeRanges(deleted.range)));
+  }
+  return times;
 }
 
 Status StepSelection::AddEvaluated(SpotSteps spot, std::span<const Selector> selectors,
@@ -249,7 +269,7 @@ Status StepSelection::AddEvaluated(SpotSteps spot, std::span<const Selector> sel
   runs_ = spot.Take();
   for (const SpotSteps::Run& run : runs_.list) {
     const AggregateRecord& record = (*ledger_)[run.aggregate];
-    AddPiece(run.series, {by_id_[record.id], record.every_ns(), kNone, &run});
+    AddPiece(run.series, {by_id_[record.id], record.every_ns(), &run});
   }
   return {};
 }
@@ -309,7 +329,7 @@ Status StepSelection::Reader::GatherSteps(const Joint& joint, TimeRange range) {
     }
     VARVE_ASSIGN(const NumericSamples stored, stored_->ReadNumbers(piece.stored, range));
     joiner_.AddSteps(stored.times, stored.values, piece.every_ns,
-                     piece.owner->readable.Overlapping(range));
+                     piece.readable->Overlapping(range));
   }
   return {};
 }

@@ -130,7 +130,8 @@ class Deletion {
 }  // namespace
 
 Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Inventory& inventory,
-                                             Sealer& sealer, Publisher& publisher, Cache& cache) {
+                                             Sealer& sealer, Publisher& publisher, Cache& cache,
+                                             const std::function<void()>& in_commit) {
   if (tombstone.range.empty()) return std::nullopt;
   Deletion deletion(tombstone, cache);
   const auto run = [&]() -> Status {
@@ -140,6 +141,7 @@ Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Invento
     return publisher.Publish([&](Chunks& live, std::optional<LiveChunk>&) -> Status {
       VARVE_TRY(deletion.Survey(live));
       Bury(tombstone, deletion.targets(), live);
+      in_commit();
       return {};
     });
   };

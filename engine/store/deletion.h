@@ -8,8 +8,9 @@
 namespace varve::engine {
 
 // Database::Delete. Whatever a head has of the range is sealed first, so tombstones lie on chunks
-// only, and no later write can be under one.
+// only, and no later write can be under one. `in_commit` is called as the manifest is made.
 Result<std::optional<BucketCut>> DeleteRange(const Tombstone& tombstone, Inventory& inventory,
-                                             Sealer& sealer, Publisher& publisher, Cache& cache);
+                                             Sealer& sealer, Publisher& publisher, Cache& cache,
+                                             const std::function<void()>& in_commit);
 
 }  // namespace varve::engine

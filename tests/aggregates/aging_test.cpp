@@ -60,6 +60,30 @@ TEST_CASE("a delete that names an aggregate removes final steps for good") {
   rig.Expect({}, {{"", 5}});
 }
 
+TEST_CASE("a delete takes samples and final steps together or not at all") {
+  for (const bool crashes : {false, true}) {
+    bool done = false;
+    for (int changes = 0; !done; ++changes) {
+      CAPTURE(changes);
+      AgedRig rig;
+      const Selector both = {Match("__name__", MatchType::kRegex, "a|m")};
+      rig.disk.BreakAfter(changes);
+      const bool deleted = rig.database->Delete({&both, 1}, {}).ok();
+      done = !rig.disk.broken();
+      if (crashes) rig.database.Close();
+      rig.disk.Mend();
+      if (crashes) rig.disk.CutPower();
+      if (crashes) rig.database.Reopen();
+      const bool gone = rig.held(Named("m")).times.empty();
+      CHECK((gone || !deleted));
+      CHECK(rig.held(Named("a")).times.empty() == gone);
+      rig.Write("m", 6, kRecent);
+      rig.Compact();
+      rig.Expect(gone ? Values() : Values{{"", 3}}, {{"", 6}});
+    }
+  }
+}
+
 TEST_CASE("keep removes steps, final or not, after a grace period") {
   AgedRig rig;
   query::AggregateRule brief = kSums;

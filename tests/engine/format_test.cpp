@@ -52,8 +52,9 @@ void Fill(TestDatabase& database) {
 // What Fill leaves in version 1 of each format.
 const std::map<std::string, std::string> kFiles = {
     {"/MANIFEST",
-     "56415256454d414e01000000245f714d6e68672f01048080feeabaa41b0001000002a101000080b09dc2df0101"
-     "80b09dc2df010a0a0101000180b09dc2df01500211000003f903010100fbffffffffffffffff01bf3ed00ffbfffff"
+     "56415256454d414e01000000b630736dfc84dad701048080feeabaa41b000100000002a101000080b09dc2df01"
+     "0180b09dc2df010a0a0101000180b09dc2df01500211000003f903010100fbffffffffffffffff01bf3ed00ffbfff"
+     "ff"
      "fff"
      "ffffffff010305c53e000080e8070a51000100010102085f5f6e616d655f5f046c6f2e2a000a0a"},
     {"/METADATA", "56415256454d455401000000acf411832e5476a102757005676175676506416c6976652e0000"},
@@ -165,7 +166,8 @@ TEST_CASE("an aggregate's record is written in format version 1") {
       "070161016d01731401016b0176"          // Through its labels.
       "010100085f5f6e616d655f5f016d050001"  // Its input.
       "0105002801012a3c01022800"            // Through its sets.
-      "01016e010214";                       // Its note.
+      "01016e010214"                        // Its note.
+      "00";                                 // No deletes.
   Bytes written;
   AggregateRecords{8, true, {record}}.Put(written);
   CHECK(Hex(std::string(written.view())) == hex);
