@@ -1,3 +1,4 @@
+add_subdirectory(page)
 add_subdirectory(protocol)
 
 # HTTP/1.1, which knows nothing of the API.
@@ -38,6 +39,7 @@ add_library(varve_server STATIC
   api/lookup.cpp
   api/metrics.cpp
   api/operation.cpp
+  api/page.cpp
   api/query.cpp
   api/query_stats.cpp
   api/read.cpp
@@ -47,6 +49,8 @@ add_library(varve_server STATIC
   api/status.cpp
   api/write.cpp
   cli/check.cpp
+  cli/demo.cpp
+  cli/demo_world.cpp
   cli/memory.cpp
   cli/serve.cpp
   cli/token.cpp
@@ -68,7 +72,7 @@ add_library(varve_server STATIC
   json/text.cpp)
 target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_server
-  PUBLIC varve_engine varve_http varve_query
+  PUBLIC varve_engine varve_http varve_page varve_query
   PRIVATE absl::flat_hash_map absl::strings absl::time Boost::headers dragonbox::dragonbox
           nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp)
 

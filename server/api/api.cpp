@@ -10,6 +10,7 @@
 #include "server/api/dialect.h"
 #include "server/api/endpoints.h"
 #include "server/api/gate.h"
+#include "server/api/page.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
 #include "server/version.h"
@@ -93,6 +94,12 @@ bool Allows(const Route& route, std::string_view method) {
   return false;
 }
 
+// A browser answers a challenge for Basic with a password box, but a script asks in its own way.
+const char* ChallengeFor(const Request& request) {
+  const bool is_script = !request.header("X-Requested-With").empty();
+  return is_script ? R"(Bearer realm="Varve")" : R"(Basic realm="Varve")";
+}
+
 // A form's values come before the URL's, as in Prometheus.
 Status ReadParameters(const Route& route, Call& call) {
   const Request& request = call.exchange.request();
@@ -163,6 +170,7 @@ Status Api::Dispatch(Exchange& exchange) {
   if (request.path == "/-/healthy") {
     return exchange.Reply(HttpStatus::kOk, kPlainTextType, "Varve is healthy.\n");
   }
+  if (const PageFile* const file = FindPageFile(request)) return SendPageFile(exchange, *file);
 
   std::string_view wildcard;
   const Route* const route = FindRoute(request.path, wildcard);
@@ -182,7 +190,7 @@ Status Api::Dispatch(Exchange& exchange) {
         fmt::format("{} takes {}, not {}", route->path, route->methods, Quoted(request.method)));
   }
   if (const Status status = gate.Check(route->need); !status.ok()) {
-    if (!gate.knows_caller()) headers.push_back({"WWW-Authenticate", R"(Basic realm="Varve")"});
+    if (!gate.knows_caller()) headers.push_back({"WWW-Authenticate", ChallengeFor(request)});
     return SendFailure(exchange, route->dialect, gate.knows_caller() ? kDenied : kStranger,
                        status.message());
   }

@@ -29,6 +29,8 @@ void AddServe(CLI::App& app, ServeFlags& flags) {
       ->type_name("SIZE");
   serve.add_option("--config", flags.config, "The TOML configuration, reloaded on SIGHUP")
       ->type_name("FILE");
+  serve.add_flag("--demo", flags.demo, "Serve made-up data from a folder that goes at the stop")
+      ->excludes("--data", "--config");
   serve.add_flag("--no-auth", flags.no_auth,
                  "Run without tokens on any address, open to all who reach it");
 }

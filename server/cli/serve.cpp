@@ -10,6 +10,7 @@
 #include "engine/base/logging.h"
 #include "engine/database.h"
 #include "server/api/api.h"
+#include "server/cli/demo.h"
 #include "server/cli/memory.h"
 #include "server/http/http_server.h"
 #include "server/version.h"
@@ -94,8 +95,8 @@ void WarnOfAccess(const Address& address, const Config& config, Exposure exposur
   }
 }
 
-Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
-           const Config& config, Exposure exposure) {
+Status Run(const ServeFlags& flags, Socket listener, uint64_t memory_bytes, const Config& config,
+           Exposure exposure) {
   const Signals signals;
   const Address address = listener.LocalAddress();
   ApiOptions options = ApiOptions::ForMemory(memory_bytes);
@@ -105,14 +106,15 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
   std::unique_ptr<engine::Database> database;
   Api api(options, config);
   const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api);
-  VARVE_ASSIGN(database, engine::Database::Open({.directory = directory,
+  VARVE_ASSIGN(database, engine::Database::Open({.directory = flags.data,
                                                  .memory_bytes = memory_bytes / 2,
                                                  .retention = config.retention,
                                                  .aggregates = config.aggregates}));
   api.Start(*database);
+  VARVE_ASSIGN(const std::jthread demo, flags.demo ? StartDemo(*database) : std::jthread());
 
   Log(Severity::kInfo, "Varve {} is ready at {}://{}, with data in {:?} and {} MiB of memory",
-      kVersion, config.certificate ? "https" : "http", address.ToString(), directory,
+      kVersion, config.certificate ? "https" : "http", address.ToString(), flags.data,
       memory_bytes >> 20);
   WarnOfAccess(address, config, exposure);
   for (Signals::Wish wish; (wish = signals.Await(kReleaseInterval)) != Signals::kStop;) {
@@ -124,9 +126,7 @@ Status Run(const std::string& directory, Socket listener, uint64_t memory_bytes,
   return {};
 }
 
-}  // namespace
-
-Status Serve(const ServeFlags& flags) {
+Status ServeFolder(const ServeFlags& flags) {
   if (flags.data.empty()) return {StatusCode::kInvalid, "--data: the folder's name is empty"};
   VARVE_ASSIGN(const Address named, OfFlag("--listen", Address::Parse(flags.listen)));
   VARVE_ASSIGN(const uint64_t memory_bytes, OfFlag("--memory", MemoryBytes(flags.memory)));
@@ -140,9 +140,20 @@ Status Serve(const ServeFlags& flags) {
   std::signal(SIGXFSZ, SIG_IGN);
   // The port comes first, so that a server that cannot have it leaves the data folder alone.
   VARVE_ASSIGN(Socket listener, Socket::Listen(address));
-  VARVE_TRY(Run(flags.data, std::move(listener), memory_bytes, config, exposure));
+  VARVE_TRY(Run(flags, std::move(listener), memory_bytes, config, exposure));
   LogLine(Severity::kInfo, "stopped");
   return {};
+}
+
+}  // namespace
+
+Status Serve(const ServeFlags& flags) {
+  if (!flags.demo) return ServeFolder(flags);
+  VARVE_ASSIGN(const DemoFolder folder, DemoFolder::Create());
+  ServeFlags in_folder = flags;
+  in_folder.data = folder.data();
+  in_folder.config = folder.config();
+  return ServeFolder(in_folder);
 }
 
 }  // namespace varve::server

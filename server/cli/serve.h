@@ -13,6 +13,7 @@ struct ServeFlags {
   std::string listen = "127.0.0.1:8086";
   std::string memory;  // Empty for all that the machine or the control group allows.
   std::optional<std::string> config;
+  bool demo = false;  // Then the data folder and the configuration are the demo's own.
   bool no_auth = false;
 };
 
