@@ -31,6 +31,7 @@ add_subdirectory(compression)
 add_subdirectory(engine)
 add_subdirectory(query)
 add_subdirectory(server)
+add_subdirectory(packaging)
 
 if(VARVE_TESTS)
   enable_testing()
