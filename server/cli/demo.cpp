@@ -100,7 +100,7 @@ Result<std::jthread> StartDemo(engine::Database& database) {
   Feed feed(database);
   VARVE_TRY(feed.CatchUp());
   VARVE_TRY(database.Compact());
-  return std::jthread(std::move(feed));
+  return std::jthread(feed);
 }
 
 }  // namespace varve::server
