@@ -110,6 +110,8 @@ def test_the_man_page_has_every_flag(root: Path) -> None:
     page = output_of("zcat", root / "usr/share/man/man1/varve.1.gz").replace("\\-", "-")
     verbs = re.findall(r"(?m)^\.SS (\w+)", page)
     assert {"serve", "check"} <= set(verbs)
+    meanings = re.findall(r"(?m)^\.TP\n\.B .*\n(.*)", page)
+    assert meanings and all(re.match(r"\\&\S", meaning) for meaning in meanings)
     for verb, section in zip(verbs, page.split("\n.SS ")[1:]):
         flags = set(re.findall(r"--[\w-]+", output_of(root / "usr/bin/varve", verb, "--help")))
         assert flags - set(re.findall(r"--[\w-]+", section)) == {"--help"}
