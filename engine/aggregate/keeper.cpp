@@ -127,6 +127,7 @@ Result<std::vector<AggregateStatus>> AggregateKeeper::Inspect(bool with_holds) {
 void AggregateKeeper::Begin(Haste haste) {
   const std::lock_guard turn(turn_);
   haste_ = haste;
+  stalled_ = false;
   relist_ |=
       haste != Haste::kBackground || (clock_.Uptime() >= next_list_uptime_ && to_expire_.empty());
 }
@@ -135,7 +136,10 @@ Result<bool> AggregateKeeper::Step(const Canceled& canceled) {
   std::unique_lock gate(gate_);
   const std::lock_guard turn(turn_);
   gate.unlock();
-  VARVE_TRY(CarryOutDeletes());
+  if (stalled_) return false;
+  const Status deleted = CarryOutDeletes();
+  stalled_ = !deleted.ok();
+  VARVE_TRY(deleted);
   if (std::exchange(relist_, false)) List();
   const auto poll = [&] {
     const bool yields = haste_ == Haste::kBackground && waiting_ > 0;

@@ -73,6 +73,7 @@ class AggregateKeeper {
   std::mutex turn_;                  // Guards the rest.
   Haste haste_ = Haste::kBackground;
   bool relist_ = true;
+  bool stalled_ = false;  // On a delete, until the next Begin.
   int64_t next_list_uptime_ = INT64_MIN;
   int64_t keep_held_until_uptime_ = INT64_MIN;
   std::vector<size_t> to_expire_;

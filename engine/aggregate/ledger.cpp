@@ -26,6 +26,17 @@ void ReplaceNotes(TimeRange steps, std::span<const std::string> fresh,
   for (auto& [note, noted] : notes) noted = noted.Coarsened(kMaxRunsPerNote);
 }
 
+// The stored ones among `steps`, and those in gaps that are closed to keep the runs few.
+TimeRanges ToBeFinal(const AggregateRecord& record, const TimeRanges& steps) {
+  const TimeRanges all = record.final.With(steps.Within(record.stored));
+  return all.Coarsened(kMaxFinalRuns).Within(record.stored);
+}
+
+void MakeFinal(const TimeRanges& steps, AggregateRecord& record) {
+  record.final = record.final.With(steps);
+  record.stored = record.stored.Without(steps);
+}
+
 }  // namespace
 
 void Ledger::Define(std::vector<Aggregate> aggregates,
@@ -50,6 +61,10 @@ void Ledger::NoteFolder() {
 AggregateRecords Ledger::Records() const {
   const std::lock_guard lock(mutex_);
   AggregateRecords records = all_;
+  for (AggregateRecord& record : records.records) {
+    const auto steps = unconfirmed_.find(record.id);
+    if (steps != unconfirmed_.end()) MakeFinal(steps->second, record);
+  }
   if (unconfirmed_delete_) records.deletes.push_back(*unconfirmed_delete_);
   return records;
 }
@@ -124,7 +139,7 @@ bool Ledger::Finalize(const LedgerView& basis, const StepSets& steps, Timestamp 
   }
   for (size_t index = 0; index < steps.size(); ++index) {
     if (steps[index].empty()) continue;
-    unconfirmed_.emplace_back(all_.records[index].id, MakeFinal(index, steps[index]));
+    unconfirmed_[all_.records[index].id] = ToBeFinal(all_.records[index], steps[index]);
   }
   return true;
 }
@@ -140,17 +155,10 @@ void Ledger::Conclude(bool committed) {
     all_.deletes.push_back(*std::move(tombstone));
     view_.reset();
   }
-  for (const auto& [id, steps] : std::exchange(unconfirmed_, {})) {
-    const auto found = std::ranges::find(all_.records, id, &AggregateRecord::id);
-    if (committed || found == all_.records.end()) continue;
-    const size_t index = found - all_.records.begin();
-    AggregateRecord& record = Edit(index);
-    record.final = record.final.Without(steps);
-    record.stored = record.stored.With(steps);
-    // Writes passed them by meanwhile.
-    for (const TimeRange& range : steps) {
-      if (!record.retired) Invalidate(index, range);
-    }
+  const std::map<uint64_t, TimeRanges> unconfirmed = std::exchange(unconfirmed_, {});
+  for (size_t index = 0; committed && index < all_.records.size(); ++index) {
+    const auto steps = unconfirmed.find(all_.records[index].id);
+    if (steps != unconfirmed.end()) MakeFinal(steps->second, Edit(index));
   }
 }
 
@@ -163,7 +171,8 @@ void Ledger::ClearDeletes() {
 void Ledger::SetRemovedThrough(size_t index, Timestamp through, const StepSets& reading) {
   const std::lock_guard lock(mutex_);
   for (size_t reader = 0; reader < reading.size(); ++reader) {
-    if (!reading[reader].empty()) MakeFinal(reader, reading[reader]);
+    if (reading[reader].empty()) continue;
+    MakeFinal(ToBeFinal(all_.records[reader], reading[reader]), Edit(reader));
   }
   AggregateRecord& record = Edit(index);
   const Timestamp before = std::exchange(record.removed_through, through);
@@ -246,15 +255,6 @@ void Ledger::Invalidate(size_t index, TimeRange steps) {
       Invalidate(reader, reach.StepsThatRead(record.StepsIn(range)));
     }
   }
-}
-
-TimeRanges Ledger::MakeFinal(size_t index, const TimeRanges& steps) {
-  AggregateRecord& record = Edit(index);
-  TimeRanges added =
-      record.final.With(steps.Within(record.stored)).Coarsened(kMaxFinalRuns).Within(record.stored);
-  record.final = record.final.With(added);
-  record.stored = record.stored.Without(added);
-  return added;
 }
 
 }  // namespace varve::engine

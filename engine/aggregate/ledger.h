@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -70,9 +71,9 @@ class Ledger final : private WriteWatcher::Steps {
   // Ends the claim. What is left unmarked of `steps` is now stored, or idle.
   void Store(TimeRange steps, bool idle, std::span<const std::string> notes);
 
-  // Makes stored steps final, because their inputs are about to age. Changes nothing and returns
-  // false if the roster is no longer that of `basis`, or if a step up to `needed_through` is
-  // pending. Conclude must follow, to confirm it or take it back.
+  // Makes stored steps final in the manifest that is being made, because their inputs age in it.
+  // Changes nothing and returns false if the roster is no longer that of `basis`, or if a step up
+  // to `needed_through` is pending. Conclude must follow, before any step is stored.
   bool Finalize(const LedgerView& basis, const StepSets& steps, Timestamp needed_through);
   // Adds a delete to the manifest that is being made. Conclude must follow here too.
   void ProposeDelete(const Tombstone& tombstone);
@@ -92,8 +93,6 @@ class Ledger final : private WriteWatcher::Steps {
   std::shared_ptr<const LedgerView> CurrentView();
   AggregateRecord& Edit(size_t index);
   void Invalidate(size_t index, TimeRange steps);
-  // Returns the steps that were not final before.
-  TimeRanges MakeFinal(size_t index, const TimeRanges& steps);
   int64_t BucketSlack(Timestamp time) const { return time <= tiers_end_ ? bucket_unit_ns_ : 0; }
 
   mutable std::mutex mutex_;
@@ -104,7 +103,7 @@ class Ledger final : private WriteWatcher::Steps {
 
   size_t claimant_ = SIZE_MAX;
   TimeRanges claimed_;
-  std::vector<std::pair<uint64_t, TimeRanges>> unconfirmed_;  // Final steps, by record id.
+  std::map<uint64_t, TimeRanges> unconfirmed_;  // Final steps, by record id.
   std::optional<Tombstone> unconfirmed_delete_;
 
   Timestamp tiers_end_ = kMinTimestamp;

@@ -131,6 +131,14 @@ TEST_CASE("an aggregate that fails holds back its inputs alone, and says so") {
   CHECK(rig.StatusOf(0).holds.empty());
 }
 
+TEST_CASE("inputs expire, and their steps become final, on a full disk") {
+  AgedRig rig;
+  rig.disk.SetCapacity(rig.disk.used_bytes());
+  rig.Pass(2 * kDay);
+  CHECK(rig.held(Named("m")).times.empty());
+  CHECK(rig.At("a", kRecent) == Values{{"", 5}});
+}
+
 TEST_CASE("an input stays for as long as a window reaches back") {
   ManualRig rig({{"a", "sum_over_time(m[30d])", kDay}}, {OneDay()});
   rig.Write("m", 3, kOld);
