@@ -286,8 +286,10 @@ describe("the explore page", () => {
   it("shows what is stored", () =>
     open({ view: "storage" }, async (page) => {
       await page.locator(".figure").first().waitFor();
-      const [series, , disk] = await page.locator(".figure strong").allTextContents();
+      const [series, samples, disk] = await page.locator(".figure strong").allTextContents();
       assert.equal(series, "1,010");
+      // Those of old_level are buckets by now.
+      assert.equal(samples, (LINES.length - 61).toLocaleString("en"));
       assert.match(disk, /^[\d.]+ KiB$/);
       const [metric] = await rowsOf(page, "Metric");
       assert.deepEqual(metric, ["many", "", "1,000"]);

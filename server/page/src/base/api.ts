@@ -54,7 +54,7 @@ async function failureOf(response: Response): Promise<Error> {
 }
 
 /** Resolves to a successful response. If a token is needed, it asks for one and tries again. */
-export async function request(path: string, init: RequestInit = {}): Promise<Response> {
+async function request(path: string, init: RequestInit = {}): Promise<Response> {
   for (;;) {
     const token = currentToken();
     // Seeing this, the server does not make the browser open its own password box.

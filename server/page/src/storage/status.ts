@@ -1,7 +1,5 @@
 // The replies of the status endpoints, as far as the storage view reads them.
 
-import { request } from "../base/api";
-
 export interface Level {
   level: string;
   bytes: number;
@@ -30,6 +28,11 @@ export interface Policy extends Contents {
 export interface Retention {
   heldUntil: string | null;
   diskBytes: number;
+  logBytes: number;
+  chunkBytes: number;
+  unsealedSamples: number;
+  sealedSamples: number;
+  buckets: number;
   maxDiskBytes: number | null;
   policies: Policy[];
   unmatched: Contents;
@@ -52,11 +55,4 @@ export interface Job {
   failures: number;
   lastRun: string | null;
   lastError: string | null;
-}
-
-/** The server's own metrics, by name and labels as /metrics spells them. */
-export async function serverMetrics(): Promise<Map<string, number>> {
-  const text = await (await request("metrics")).text();
-  const samples = text.matchAll(/^([^#\n].*) (\S+)$/gm);
-  return new Map([...samples].map(([, name = "", value]) => [name, Number(value)]));
 }

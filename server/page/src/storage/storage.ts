@@ -2,7 +2,7 @@
 
 import { type Census, dataOf, type Ranked } from "../base/api";
 import { type Child, div, element, fill, messageOf, notice, span } from "../base/dom";
-import { formatBytes, formatCount, formatTime, parseDuration } from "../base/format";
+import { countOf, formatBytes, formatCount, formatTime, parseDuration } from "../base/format";
 import { spellLabelName, spellSelector } from "../base/promql";
 import { linkTo } from "../base/state";
 import { type Column, Table } from "../base/table";
@@ -13,7 +13,6 @@ import {
   type Level,
   type Policy,
   type Retention,
-  serverMetrics,
 } from "./status";
 
 type TimeSpeller = (time: string | null) => string;
@@ -64,26 +63,26 @@ function figure(title: string, value: string, remark: string): HTMLElement {
   );
 }
 
-function figures(census: Census, retention: Retention, metrics: Map<string, number>): Child[] {
-  const samples = metrics.get("varve_chunk_samples") ?? 0;
-  const buckets = metrics.get("varve_chunk_buckets") ?? 0;
-  const sealedBytes = metrics.get('varve_disk_bytes{kind="chunks"}') ?? 0;
-  const { diskBytes, maxDiskBytes } = retention;
+function figures(census: Census, retention: Retention): Child[] {
+  const { sealedSamples, unsealedSamples, buckets, chunkBytes, diskBytes, maxDiskBytes } =
+    retention;
   const quota = maxDiskBytes === null ? "no quota" : `of ${formatBytes(maxDiskBytes)} allowed`;
-  const perSample = sealedBytes === 0 ? "–" : (sealedBytes / (samples + buckets)).toFixed(2);
+  const sealed = sealedSamples + buckets;
+  const perSample = sealed === 0 ? "–" : (chunkBytes / sealed).toFixed(2);
   return [
     figure("Series", formatCount(census.headStats.numSeries), "over all time"),
-    figure("Sealed samples", formatCount(samples), `and ${formatCount(buckets)} buckets`),
+    figure(
+      "Samples",
+      formatCount(sealedSamples + unsealedSamples),
+      buckets ? `and ${countOf(buckets, "bucket")}` : "as written",
+    ),
     figure("On disk", formatBytes(diskBytes), quota),
-    figure("Bytes a sample", perSample, buckets ? "or bucket, with the index" : "with the index"),
+    figure("Bytes a sample", perSample, buckets ? "or bucket, once sealed" : "once sealed"),
   ];
 }
 
-function levels(
-  { policies, unmatched }: Retention,
-  aggregateBytes: number,
-  time: TimeSpeller,
-): Child[] {
+function levels(retention: Retention, time: TimeSpeller): Child[] {
+  const { policies, unmatched, diskBytes, logBytes, chunkBytes } = retention;
   const byName = new Map<string, Level[]>();
   for (const level of [...policies, unmatched].flatMap((contents) => contents.levels)) {
     byName.set(level.level, [...(byName.get(level.level) ?? []), level]);
@@ -96,6 +95,7 @@ function levels(
       bytes: parts.reduce((sum, part) => sum + part.bytes, 0),
       times: parts.flatMap((part) => [part.minTime, part.maxTime]).sort(byTime),
     }));
+  const aggregateBytes = diskBytes - logBytes - chunkBytes;
   if (aggregateBytes > 0) rows.push({ name: "Aggregates", bytes: aggregateBytes, times: [] });
   return table("Levels", rows, "Nothing is stored yet.", [
     { title: "Level", className: "time", cell: (row) => row.name },
@@ -184,17 +184,14 @@ export function storageView(utc: boolean): HTMLElement[] {
   const time: TimeSpeller = (text) => (text ? formatTime(Date.parse(text), utc).slice(0, 16) : "–");
   const census = dataOf<Census>("status/tsdb");
   const retention = dataOf<Retention>("status/retention");
-  const gauges = serverMetrics();
-  const totals = Promise.all([census, retention, gauges]).then((all) => figures(...all));
+  const totals = Promise.all([census, retention]).then((all) => figures(...all));
   const metrics = census.then((c) =>
     ranking(c.seriesCountByMetricName, ["Metric", "Series"], spellSelector),
   );
   const labels = census.then((c) =>
     ranking(c.labelValueCountByLabelName, ["Label", "Values"], seriesByLabel),
   );
-  const byLevel = Promise.all([retention, gauges]).then(([r, g]) =>
-    levels(r, g.get('varve_disk_bytes{kind="aggregates"}') ?? 0, time),
-  );
+  const byLevel = retention.then((r) => levels(r, time));
   const byPolicy = retention.then((r) => policies(r, time));
   const work = dataOf<Job[]>("status/jobs").then((rows) => jobs(rows, time));
   return [
