@@ -19,7 +19,7 @@ constexpr mode_t kFileMode = 0600;
 constexpr mode_t kDirectoryMode = 0700;
 
 StatusCode CodeOf(int error) {
-  if (error == ENOSPC || error == EDQUOT) return StatusCode::kUnavailable;
+  if (error == ENOSPC || error == EDQUOT || error == EFBIG) return StatusCode::kUnavailable;
   return error == ENOENT ? StatusCode::kNotFound : StatusCode::kIo;
 }
 
@@ -61,6 +61,9 @@ class OpenFile final : public WritableFile, public FileLock, public HeldSpace {
         bytes > held_bytes_ ? ::posix_fallocate(descriptor_, held_bytes_, bytes - held_bytes_) : 0;
     // Shrinks, or gives back the part that a failed allocation got.
     if (error != 0 || bytes < held_bytes_) VARVE_TRY(Cut(std::min(bytes, held_bytes_)));
+    // Under a limit on the size of files there is space, though none can be held.
+    if (error == EFBIG)
+      return Error(StatusCode::kLimit, "cannot reserve {} bytes in a file", bytes);
     if (error != 0) return Failure("reserve space as", path_, error);
     held_bytes_ = bytes;
     return {};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/base/logging.h"
+
 namespace varve::engine {
 namespace {
 
@@ -32,7 +34,8 @@ Result<bool> Merger::MergeOnce(Urge urge, uint64_t last_segment, const Canceled&
   if (inputs.empty()) return false;
   Result<bool> merged = Attempt(kMergeJob, inputs, canceled);
   if (!IsDiskFull(merged.status())) return merged;
-  return Status(StatusCode::kCanceled, "the disk filled up meanwhile");
+  Log(Severity::kWarning, "a merge waits for space: {}", merged.status().message());
+  return Status(StatusCode::kCanceled, "the disk is full");
 }
 
 Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
