@@ -61,6 +61,7 @@ add_library(varve_engine STATIC
   merge/rewrite.cpp
   merge/row_merger.cpp
   read/extent_finder.cpp
+  read/label_keeper.cpp
   read/label_lookup.cpp
   read/lane.cpp
   read/scan.cpp

@@ -119,8 +119,8 @@ class StoredSteps {
   virtual std::vector<Offer> OffersFor(std::string_view expression) const = 0;
   // The series as the formula gave them, with more hidden tags. Samples at other times than the
   // offer's steps mean nothing. Null if there are none at all.
-  virtual Result<std::unique_ptr<Selection>> SelectOffered(const Offer& offer,
-                                                           TimeRange range) const = 0;
+  virtual Result<std::unique_ptr<Selection>> SelectOffered(const Offer& offer, TimeRange range,
+                                                           const Budget& budget) const = 0;
 };
 
 struct AggregateStatus {

@@ -11,7 +11,7 @@ namespace varve::engine {
 namespace {
 
 // Of the memory, heads take up to three tenths, and the catalog, the cache and a merge a fifth
-// each.
+// each. The folder of steps takes half of the cache's, and storing steps takes turns with merges.
 HeadLimits HeadLimitsFor(const Options& options) {
   return {options.head_bytes, options.memory_bytes / 5, options.memory_bytes / 5};
 }
@@ -34,9 +34,10 @@ class FolderDatabase final : public Database {
  public:
   explicit FolderDatabase(const Options& options)
       : folder_(*options.file_system, options.directory),
+        preview_bytes_(options.memory_bytes / 32),
         cache_(options.memory_bytes / 5),
         metadata_(folder_.metadata),
-        steps_(options) {}
+        steps_(options, cache_) {}
 
   Status Start(const Options& options);
 
@@ -60,7 +61,7 @@ class FolderDatabase final : public Database {
 
   void SetRetention(Retention retention) override { grace_->SetRetention(std::move(retention)); }
   Result<Preview> PreviewRetention(const std::function<Status()>& poll) override {
-    return PreviewOf(inventory_->TakeStock(), grace_->Read(), cache_, poll);
+    return PreviewOf(inventory_->TakeStock(), grace_->Read(), cache_, preview_bytes_, poll);
   }
 
   void SetAggregates(std::vector<Aggregate> aggregates) override {
@@ -103,6 +104,7 @@ class FolderDatabase final : public Database {
   // Each uses only those above it.
   std::unique_ptr<FileLock> lock_;
   const DataFolder folder_;
+  const size_t preview_bytes_;
   Cache cache_;
   MetadataStore metadata_;
   ThreadPool background_threads_{AvailableCores(), true};

@@ -54,7 +54,8 @@ class Database {
 
   // Returns once the stored points are synced to disk and visible to the next snapshot. After a
   // crash they are all there or all absent. A failure is kUnavailable: nothing was acknowledged,
-  // and sending the batch again is safe. Waits while sealing falls behind.
+  // and sending the batch again is safe. Waits while sealing falls behind. A failure of
+  // WriteBatch::Reserve is returned as it is, and nothing is stored.
   virtual Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys,
                                      OnRefusal on_refusal) = 0;
 

@@ -47,6 +47,8 @@ struct Preview {
   // Nothing is downsampled or expires before this, after a start, a change of policy or a leap of
   // the clock. It is `now` if there is no such wait.
   Timestamp held_until = 0;
+  // There were too many series to tell all apart, so their counts come from a sample.
+  bool series_are_estimates = false;
   // One for each policy, and a last one for the series that match none.
   std::vector<PolicyPreview> policies;
 };

@@ -2,6 +2,7 @@
 
 // The one interface through which stored data is read.
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -26,11 +27,14 @@ namespace varve::engine {
 
 class StoredSteps;
 
-// What evaluating the steps of an aggregate on the spot may use.
+// What a read may use, for its series and for the steps of aggregates that it evaluates on the
+// spot. Needing more memory fails with kLimit.
 struct Budget {
   ThreadPool* threads = nullptr;  // Null for the database's own, and its own bound on memory.
   size_t memory_bytes = SIZE_MAX;
   std::function<Status()> poll;  // If set, it is called often, and its failure ends the work.
+
+  Status Poll() const { return poll ? poll() : Status(); }
 };
 
 // What was read to give an answer.
@@ -91,6 +95,8 @@ class Selection {
   virtual uint64_t estimated_samples() const = 0;
   // Whether a tier may hold some of it.
   virtual bool has_buckets() const { return false; }
+  // What it keeps alive, apart from heads.
+  virtual size_t memory_bytes() const { return 2 * series().size_bytes(); }
   virtual std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const = 0;
 
   // Null unless the selectors named an aggregate. It leaves out what readers go on to read.
@@ -102,6 +108,17 @@ class Selection {
   virtual int64_t OwnLookbackNs(size_t /*series*/) const { return 0; }
 };
 
+// One of `count` shares into which all series fall, by their labels.
+struct Shard {
+  uint32_t index = 0;
+  uint32_t count = 1;
+
+  static Shard Empty() { return {2, 2}; }
+
+  bool Holds(const Series& series) const;
+  std::array<Shard, 2> Halves() const { return {{{index, 2 * count}, {index + count, 2 * count}}}; }
+};
+
 struct SelectOptions {
   TimeRange range;
   // Leaves out every series with no sample in the range. Otherwise some may be included, which is
@@ -111,6 +128,16 @@ struct SelectOptions {
   size_t max_series = SIZE_MAX;
   // Set by a caller that wants only the newest sample at the end of each of these windows.
   std::optional<WindowGrid> instants;
+  // The search may end once it has this many. Their samples must then not be read.
+  size_t enough_series = SIZE_MAX;
+  // For reading, a share at a time, more series than fit in memory.
+  Shard shard;
+  Budget budget;
+};
+
+struct LookupOptions {
+  TimeRange range;
+  size_t enough_texts = SIZE_MAX;  // Any after the first so many may be left out.
   Budget budget;
 };
 
@@ -125,13 +152,13 @@ class Snapshot {
   virtual Result<std::unique_ptr<Selection>> Select(std::span<const Selector> selectors,
                                                     const SelectOptions& options) const = 0;
 
-  // Both are sorted, and cover the series that have a sample in `range` and satisfy any of
+  // Both are sorted, and cover the series that have a sample in the range and satisfy any of
   // `selectors`; with no selector, all that have one. __name__ counts as a label.
   virtual Result<std::vector<std::string>> LabelNames(std::span<const Selector> selectors,
-                                                      TimeRange range) const = 0;
+                                                      const LookupOptions& options) const = 0;
   virtual Result<std::vector<std::string>> LabelValues(std::string_view name,
                                                        std::span<const Selector> selectors,
-                                                       TimeRange range) const = 0;
+                                                       const LookupOptions& options) const = 0;
 
   // A part of `range`, or the buckets around it, outside which the series have no sample there.
   virtual Result<TimeRange> Extent(const Selector& /*selector*/, TimeRange range) const {

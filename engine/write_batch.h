@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,8 +68,21 @@ struct WriteBatch {
     return TextWord(text_pool.size() - text.size(), text.size());
   }
 
+  // Asks `make_room` for all that the write takes on its way into the log and the head. Those who
+  // add to a batch call this as they go, and give up with its failure.
+  Status Reserve(size_t catalog_bytes = 0) const {
+    // Each has copies in the engine's columns, in the log's buffers and in the head.
+    constexpr size_t kPointBytes = sizeof(Point) + 56;
+    constexpr size_t kWordBytes = 3 * sizeof(Word);
+    constexpr size_t kTextCopies = 4;
+    if (!make_room) return {};
+    return make_room(points.size() * kPointBytes + words.size() * kWordBytes +
+                     text_pool.size() * kTextCopies + decoder_bytes + catalog_bytes);
+  }
+
   void Clear() {
-    layouts.clear();
+    layouts = std::vector<Layout>();
+    decoder_bytes = 0;
     points.clear();
     words.clear();
     text_pool.clear();
@@ -78,6 +92,10 @@ struct WriteBatch {
   Buffer<Point> points;         // Of two for one series and time, the later wins.
   Buffer<Word> words;           // For each point in turn, one word for each field of its layout.
   Bytes text_pool;
+
+  size_t decoder_bytes = 0;  // What the layouts take, and whatever else the decoder holds.
+  // If set, it is called on the writer's thread with the bytes needed in all, and may wait.
+  std::function<Status(size_t)> make_room;
 };
 
 // What a write does when some of its points are refused.

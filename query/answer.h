@@ -56,6 +56,7 @@ struct Answer {
   engine::ReadAccount account;  // If the request asked for it.
   // Keeps alive what `series` points to.
   std::shared_ptr<const void> storage;
+  size_t storage_bytes = 0;
 };
 
 // The longest is a subnormal's, or that of a number just above 1e-6: sign, digits, zeros, exponent.

@@ -115,6 +115,10 @@ Result<Answer> Evaluate(const Request& request, const engine::Snapshot& snapshot
   return answer;
 }
 
+Status CheckSyntax(std::string_view expression, const Limits& limits) {
+  return Parse(expression, limits).status();
+}
+
 Result<engine::Selector> ParseSelector(std::string_view text, const Limits& limits) {
   VARVE_ASSIGN(const ExpressionPtr root, Parse(text, limits));
   if (root->kind != Expression::kSelector || root->range || root->offset ||

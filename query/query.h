@@ -2,6 +2,7 @@
 
 // PromQL, as its callers see it. Every function may be called from many threads at once.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -31,6 +32,11 @@ struct Limits {
   size_t max_points = 11'000;
   // What the answer, the intermediate results and the buffers take together.
   size_t max_memory_bytes = size_t{1} << 30;
+
+  // What a query takes once parsed, with its regexes compiled. This bounds the time to parse too.
+  size_t max_parsed_bytes() const {
+    return std::min(max_memory_bytes / 4, engine::Matcher::kMaxRegexBytes);
+  }
 };
 
 // How far back a plain selector looks for some series, by their stored labels.
@@ -61,6 +67,9 @@ struct Request {
 // times, with kUnprocessable if it has no answer, with kLimit, or as the snapshot or `poll` fails.
 // The answer may outlive the snapshot and the request.
 Result<Answer> Evaluate(const Request& request, const engine::Snapshot& snapshot, ThreadPool& pool);
+
+// Fails as Evaluate does for an expression that is malformed, or too large to parse.
+Status CheckSyntax(std::string_view expression, const Limits& limits);
 
 // A selector without range or modifiers, as in match[]. Like every selector in PromQL, it must have
 // a matcher that the empty value fails.

@@ -19,17 +19,17 @@ class ShelfSnapshot final : public Snapshot, public StoredSteps {
   }
 
   Result<std::vector<std::string>> LabelNames(std::span<const Selector> selectors,
-                                              TimeRange range) const override {
-    VARVE_ASSIGN(auto names, shelf_.samples->LabelNames(selectors, range));
-    return WithThoseOfSteps(std::move(names), selectors, range,
+                                              const LookupOptions& options) const override {
+    VARVE_ASSIGN(auto names, shelf_.samples->LabelNames(selectors, options));
+    return WithThoseOfSteps(std::move(names), selectors, options,
                             [](const Label& label) { return label.name; });
   }
 
   Result<std::vector<std::string>> LabelValues(std::string_view name,
                                                std::span<const Selector> selectors,
-                                               TimeRange range) const override {
-    VARVE_ASSIGN(auto values, shelf_.samples->LabelValues(name, selectors, range));
-    return WithThoseOfSteps(std::move(values), selectors, range, [&](const Label& label) {
+                                               const LookupOptions& options) const override {
+    VARVE_ASSIGN(auto values, shelf_.samples->LabelValues(name, selectors, options));
+    return WithThoseOfSteps(std::move(values), selectors, options, [&](const Label& label) {
       return label.name == name ? label.value : std::string_view();
     });
   }
@@ -47,11 +47,11 @@ class ShelfSnapshot final : public Snapshot, public StoredSteps {
     return offers;
   }
 
-  Result<std::unique_ptr<Selection>> SelectOffered(const Offer& offer,
-                                                   TimeRange range) const override {
+  Result<std::unique_ptr<Selection>> SelectOffered(const Offer& offer, TimeRange range,
+                                                   const Budget& budget) const override {
     if (!shelf_.steps) return nullptr;
     const Selector own = OwnedBy(offer.id);
-    return shelf_.steps->Select({&own, 1}, {range});
+    return shelf_.steps->Select({&own, 1}, {.range = range, .budget = budget});
   }
 
  private:
@@ -59,12 +59,15 @@ class ShelfSnapshot final : public Snapshot, public StoredSteps {
   template <typename TextOf>
   Result<std::vector<std::string>> WithThoseOfSteps(std::vector<std::string> sorted,
                                                     std::span<const Selector> selectors,
-                                                    TimeRange range, TextOf text_of) const {
+                                                    const LookupOptions& options,
+                                                    TextOf text_of) const {
     const Selector everything;
     if (selectors.empty()) selectors = {&everything, 1};
-    VARVE_ASSIGN(const auto selection,
-                 SelectWithSteps(shelf_, *this, selectors, {.range = range, .only_present = true},
-                                 StepPurpose::kLookUp));
+    VARVE_ASSIGN(
+        const auto selection,
+        SelectWithSteps(shelf_, *this, selectors,
+                        {.range = options.range, .only_present = true, .budget = options.budget},
+                        StepPurpose::kLookUp));
     std::set<std::string_view> more;
     for (const Series& series : selection->series()) {
       more.insert(text_of(series.metric->name));

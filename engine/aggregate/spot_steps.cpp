@@ -33,11 +33,14 @@ class SpotSteps::Collector {
 
   Status Add(StepGrid steps, const Formula::Outcome& outcome) {
     const bool all_wanted = wanted_.Contains(steps.range());
+    size_t& left = parent_.budget_.memory_bytes;
+    const size_t outcome_bytes = outcome.series.size() * steps.count * sizeof(double);
     size_t bytes = 0;
     for (const auto& [all_tags, values] : outcome.series) {
       const Tags tags = VisibleTags(all_tags);
       const auto names_it = [&](const Selector& one) { return Satisfies(one, *metric_, tags); };
       if (std::ranges::none_of(parent_.selectors_, names_it)) continue;
+      if (!parent_.options_.shard.Holds({metric_, tags, false})) continue;
       Run* run = nullptr;
       for (size_t step = 0; step < steps.count; ++step) {
         const Timestamp time = steps.time(step);
@@ -47,13 +50,13 @@ class SpotSteps::Collector {
         run->values.push_back(values[step]);
         bytes += 2 * (sizeof(Timestamp) + sizeof(double));  // Vectors grow by doubling.
       }
-    }
-    size_t& left = parent_.budget_.memory_bytes;
-    if (bytes > left) {
-      return {StatusCode::kLimit,
-              "its steps that are not stored yet need more than the memory limit of a query"};
+      if (outcome_bytes + bytes > left) {
+        return {StatusCode::kLimit,
+                "its steps that are not stored yet need more than the memory limit of a query"};
+      }
     }
     left -= bytes;
+    parent_.runs_.memory_bytes += bytes;
     return {};
   }
 

@@ -30,6 +30,7 @@ class SpotSteps {
   struct Runs {
     std::deque<Run> list;
     Arena labels;
+    size_t memory_bytes = 0;
   };
   Runs Take() { return std::move(runs_); }
 

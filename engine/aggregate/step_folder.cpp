@@ -12,7 +12,7 @@ namespace varve::engine {
 namespace {
 
 // Some MiB of a batch, and many times what a sync costs.
-constexpr size_t kPointsPerWrite = 100'000;
+constexpr size_t kMostPointsPerWrite = 100'000;
 
 // The series of an outcome, as they are stored. A key is the bytes of a series' index.
 class OutcomeKeys final : public KeyDecoder {
@@ -98,9 +98,10 @@ int64_t HiddenNumber(Tags tags, std::string_view name) {
   return number;
 }
 
-StepFolder::StepFolder(const Options& options) : options_(options) {
+StepFolder::StepFolder(const Options& options, Cache& cache)
+    : options_(options), outer_cache_(cache) {
   options_.directory.append("/").append(kName);
-  options_.memory_bytes /= 8;
+  options_.memory_bytes /= 10;
   options_.head_bytes /= 4;
   options_.retention = {};
   options_.aggregates.clear();
@@ -113,6 +114,7 @@ Status StepFolder::Open(bool must_exist) {
     if (found.code() == StatusCode::kNotFound) return Damage(path, 0, "the file is missing");
   }
   VARVE_ASSIGN(database_, Database::Open(options_));
+  outer_cache_.Cede(options_.memory_bytes);
   open_ = database_.get();
   return {};
 }
@@ -140,6 +142,9 @@ Status StepFolder::Replace(const AggregateRecord& record, TimeRange range, StepG
   VARVE_ASSIGN(const auto unchanged, FindUnchanged(*stored, range, steps, outcome, keys));
   if (!unchanged) VARVE_TRY(Erase({&own, 1}, range));
 
+  // A point takes some 128 bytes on its way into the head, so this is a quarter of the memory.
+  const size_t points_per_write =
+      std::min<size_t>(options_.memory_bytes / 512, kMostPointsPerWrite);
   WriteBatch batch = BatchOfFloats();
   for (size_t series = 0; series < outcome.series.size(); ++series) {
     const Fingerprint fingerprint = keys.FingerprintOf(series);
@@ -150,7 +155,7 @@ Status StepFolder::Replace(const AggregateRecord& record, TimeRange range, StepG
       batch.points.push_back({fingerprint, keys.KeyOf(series), steps.time(step)});
       batch.words.push_back(std::bit_cast<Word>(value));
     }
-    if (batch.points.size() < kPointsPerWrite && series + 1 < outcome.series.size()) continue;
+    if (batch.points.size() < points_per_write && series + 1 < outcome.series.size()) continue;
     VARVE_TRY(Write(batch, keys));
     batch.points.clear();
     batch.words.clear();

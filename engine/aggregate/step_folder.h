@@ -5,6 +5,7 @@
 #include <span>
 
 #include "engine/aggregate/record.h"
+#include "engine/base/cache.h"
 #include "engine/database.h"
 
 namespace varve::engine {
@@ -29,7 +30,8 @@ class StepFolder {
   static constexpr std::string_view kName = "aggregates";
 
   // Takes the options of the database that it belongs to.
-  explicit StepFolder(const Options& options);
+  // Both are the outer database's. Once open, the folder takes its memory from that cache.
+  StepFolder(const Options& options, Cache& cache);
 
   // Unless it `must_exist`, this makes the folder.
   Status Open(bool must_exist);
@@ -49,6 +51,7 @@ class StepFolder {
   Status EndDoubt();
 
   Options options_;
+  Cache& outer_cache_;
   std::unique_ptr<Database> database_;
   std::atomic<Database*> open_ = nullptr;
   bool in_doubt_ = false;  // A change failed, and may yet turn up after a crash.

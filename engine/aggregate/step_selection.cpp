@@ -65,6 +65,12 @@ class StepSelection final : public Selection {
            (stored_ ? stored_->estimated_samples() : 0);
   }
   bool has_buckets() const override { return written_ && written_->has_buckets(); }
+  size_t memory_bytes() const override {
+    return (written_ ? written_->memory_bytes() : 0) + (stored_ ? stored_->memory_bytes() : 0) +
+           runs_.memory_bytes + series_.capacity() * (sizeof(Series) + sizeof(uint32_t)) +
+           joints_.capacity() * sizeof(Joint) +
+           joints_by_labels_.capacity() * sizeof(decltype(joints_by_labels_)::value_type);
+  }
   std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const override {
     return std::make_unique<Reader>(*this, max_samples);
   }
@@ -145,11 +151,18 @@ Status StepSelection::Find(const Shelf& shelf, const Snapshot& snapshot,
                            StepPurpose purpose) {
   SelectOptions wide = options;
   if (!options.only_present) wide.range = Earlier(options.range, WideTime{longest_every_ns_} * 3);
+  const auto deduct_so_far = [&](Budget& budget) -> Status {
+    VARVE_TRY(CheckFits(memory_bytes(), options.budget));
+    budget.memory_bytes = options.budget.memory_bytes - memory_bytes();
+    return {};
+  };
   if (purpose == StepPurpose::kRead) {
     VARVE_ASSIGN(written_, shelf.samples->Select(selectors, wide));
     AddWritten();
   }
   if (shelf.steps) {
+    VARVE_TRY(deduct_so_far(wide.budget));
+    wide.enough_series = SIZE_MAX;  // Some may turn out to be stale.
     VARVE_ASSIGN(stored_, shelf.steps->Select(selectors, wide));
     VARVE_TRY(AddStored(shelf, options));
   }
@@ -162,9 +175,11 @@ Status StepSelection::Find(const Shelf& shelf, const Snapshot& snapshot,
     }
     if (named.has_stored) account_.Add({.steps = {{record.aggregate->name, false, stored}}});
   }
-  VARVE_TRY(AddEvaluated({shelf, snapshot, selectors, options}, selectors, purpose));
-  if (series_.size() <= options.max_series) return {};
-  return TooManySeries(options.max_series);
+  SelectOptions rest = options;
+  VARVE_TRY(deduct_so_far(rest.budget));
+  VARVE_TRY(AddEvaluated({shelf, snapshot, selectors, rest}, selectors, purpose));
+  if (series_.size() > options.max_series) return TooManySeries(options.max_series);
+  return CheckFits(memory_bytes(), options.budget);
 }
 
 void StepSelection::AddWritten() {

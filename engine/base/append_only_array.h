@@ -38,8 +38,6 @@ class AppendOnlyArray : public ArrayPrefix<T> {
     return this->size_++;
   }
 
-  size_t memory_bytes() const { return this->size_ * sizeof(T); }
-
  private:
   // The old storage lives on for as long as a prefix holds it.
   void Grow() {

@@ -2,6 +2,26 @@
 
 namespace varve::engine {
 
+Cache::Turn::Turn(Cache& cache, size_t bytes) : cache_(cache), bytes_(bytes) {
+  std::unique_lock lock(cache_.mutex_);
+  cache_.turn_ended_.wait(lock, [&] {
+    return cache_.turn_bytes_ == 0 || cache_.turn_bytes_ + bytes_ <= cache_.capacity_bytes_ / 2;
+  });
+  cache_.turn_bytes_ += bytes_;
+}
+
+Cache::Turn::~Turn() {
+  const std::lock_guard lock(cache_.mutex_);
+  cache_.turn_bytes_ -= bytes_;
+  cache_.turn_ended_.notify_all();
+}
+
+void Cache::Cede(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  capacity_bytes_ -= bytes;
+  Trim();
+}
+
 void Cache::EraseFile(uint64_t file) {
   const std::lock_guard lock(mutex_);
   auto place = index_.lower_bound({file, 0, 0});
@@ -31,6 +51,10 @@ void Cache::Insert(Key key, std::shared_ptr<const void> item, size_t bytes) {
   entries_.push_front({key, std::move(item), bytes});
   index_.emplace(key, entries_.begin());
   usage_.bytes += bytes;
+  Trim();
+}
+
+void Cache::Trim() {
   while (usage_.bytes > capacity_bytes_) Erase(index_.find(entries_.back().key));
 }
 

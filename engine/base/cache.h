@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <condition_variable>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -29,7 +30,24 @@ class Cache {
     uint64_t misses = 0;
   };
 
+  // The right to hold large items for a while. They outlive their eviction, so without it any
+  // number of readers could each hold a cache's worth. A thread may have one at a time.
+  class Turn {
+   public:
+    // Waits until all turns fit in half the cache, or this is the only one.
+    Turn(Cache& cache, size_t bytes);
+    Turn(const Turn&) = delete;
+    ~Turn();
+
+   private:
+    Cache& cache_;
+    const size_t bytes_;
+  };
+
   explicit Cache(size_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+
+  // Gives up so much of its capacity for good.
+  void Cede(size_t bytes);
 
   // On a miss, `load` fills in a new T and returns a Status. No lock is held meanwhile.
   template <typename T, typename Load>
@@ -55,13 +73,16 @@ class Cache {
 
   std::shared_ptr<const void> Find(Key key);
   void Insert(Key key, std::shared_ptr<const void> item, size_t bytes);
+  void Trim();
   Index::iterator Erase(Index::iterator place);
 
-  const size_t capacity_bytes_;
+  size_t capacity_bytes_;
   mutable std::mutex mutex_;
   Entries entries_;  // The most recently used first.
   Index index_;
   Usage usage_;
+  size_t turn_bytes_ = 0;
+  std::condition_variable turn_ended_;
 };
 
 }  // namespace varve::engine

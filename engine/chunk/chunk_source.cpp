@@ -77,6 +77,11 @@ class ChunkSource final : public Source {
     return std::make_unique<ColumnReader>(chunk_->file(), cache_);
   }
 
+  size_t index_bytes() const override { return contents_->memory_bytes(); }
+  std::shared_ptr<const Source> WithoutIndex() const override {
+    return std::make_shared<const ChunkSource>(chunk_, nullptr, cache_);
+  }
+
  private:
   // `chosen` count from the first label of `name`.
   Result<RowSet> RowsWith(const LabelsSection::Name& name, std::span<const uint32_t> chosen) const;
@@ -111,6 +116,7 @@ Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wa
       place = &*--std::ranges::upper_bound(groups, row, {}, &GroupsSection::Group::first_row);
       VARVE_ASSIGN(group, chunk_->Rows(*contents_, *place, cache_));
       hits.pins.push_back(group);
+      hits.pinned_bytes += group->memory_bytes();
     }
     const Tags tags(labels().data(), group->LabelsOf(row - place->first_row).subspan(1));
     for (const RowGroup::Entry& entry : group->SeriesOf(row - place->first_row)) {

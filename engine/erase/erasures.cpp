@@ -32,6 +32,10 @@ class Erasures::MaskedSource final : public Source {
     return whole_->RowsInLabelOrder(label_rank);
   }
   std::unique_ptr<PartReader> NewReader() const override { return whole_->NewReader(); }
+  size_t index_bytes() const override { return whole_->index_bytes(); }
+  std::shared_ptr<const Source> WithoutIndex() const override {
+    return std::make_shared<const MaskedSource>(whole_->WithoutIndex(), erasures_);
+  }
 
   Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                  std::optional<TimeRange> present_in, Hits& hits) const override {

@@ -40,9 +40,7 @@ std::shared_ptr<const TableView> RowTable::View() {
 size_t RowTable::memory_bytes() const {
   const size_t number_slots =
       label_numbers_.capacity() + metric_numbers_.capacity() + shape_numbers_.capacity();
-  return arena_->used_bytes() + arrays_.labels.memory_bytes() + arrays_.metrics.memory_bytes() +
-         arrays_.shapes.memory_bytes() + arrays_.row_ends.memory_bytes() +
-         arrays_.row_labels.memory_bytes() + number_slots * (sizeof(Numbers::value_type) + 1) +
+  return content_bytes() + number_slots * (sizeof(Numbers::value_type) + 1) +
          rows_.capacity() * (sizeof(uint32_t) + 1) + index_->memory_bytes();
 }
 

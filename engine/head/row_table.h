@@ -22,6 +22,8 @@ class RowTable {
   const TableArrays<AppendOnlyArray>& arrays() const { return arrays_; }
   std::shared_ptr<const TableView> View();
   size_t memory_bytes() const;
+  // Without the hash tables and the index, which grow in leaps.
+  size_t content_bytes() const { return arena_->used_bytes() + arrays_.memory_bytes(); }
 
   // Each returns the number of its argument, adding a copy if it is new.
   uint32_t InternLabel(const Label& label);

@@ -38,6 +38,10 @@ struct TableArrays {
   Array<uint32_t> row_labels;
 
   uint32_t row_count() const { return row_ends.size(); }
+  size_t memory_bytes() const {
+    return labels.span().size_bytes() + metrics.span().size_bytes() + shapes.span().size_bytes() +
+           row_ends.span().size_bytes() + row_labels.span().size_bytes();
+  }
 
   // The measurement, then the tags in order of their names.
   std::span<const uint32_t> LabelsOf(uint32_t row) const {

@@ -9,12 +9,6 @@
 #include "engine/model/regex_shape.h"
 
 namespace varve::engine {
-namespace {
-
-// Room for a dashboard variable that expands to tens of thousands of alternatives.
-constexpr int64_t kMaxRegexProgramBytes = 32 << 20;
-
-}  // namespace
 
 struct Matcher::Pattern {
   RegexShape shape;
@@ -25,7 +19,8 @@ Matcher::Matcher(std::string name, MatchType type, std::string value,
                  std::shared_ptr<const Pattern> pattern)
     : name_(std::move(name)), type_(type), value_(std::move(value)), pattern_(std::move(pattern)) {}
 
-Result<Matcher> Matcher::Make(std::string name, MatchType type, std::string value) {
+Result<Matcher> Matcher::Make(std::string name, MatchType type, std::string value,
+                              size_t max_regex_bytes) {
   auto pattern = std::make_shared<Pattern>();
   if (type == MatchType::kEqual || type == MatchType::kNotEqual) {
     pattern->shape = {.kind = RegexShape::kLiterals, .literals = {value}};
@@ -37,12 +32,23 @@ Result<Matcher> Matcher::Make(std::string name, MatchType type, std::string valu
     options.set_dot_nl(true);
     options.set_never_capture(true);
     options.set_log_errors(false);
-    options.set_max_mem(kMaxRegexProgramBytes);
+    // To RE2, 0 would mean no limit.
+    options.set_max_mem(std::max<int64_t>(max_regex_bytes, 1));
     if (const re2::RE2& regex = pattern->regex.emplace(value, options); !regex.ok()) {
-      return Error(StatusCode::kInvalid, "error parsing regexp: {}", regex.error());
+      const bool too_large = regex.error_code() == re2::RE2::ErrorPatternTooLarge;
+      return Error(too_large ? StatusCode::kLimit : StatusCode::kInvalid,
+                   "error parsing regexp: {}", regex.error());
     }
   }
   return Matcher(std::move(name), type, std::move(value), std::move(pattern));
+}
+
+size_t Matcher::memory_bytes() const {
+  // As RE2 counts them against its limit.
+  constexpr size_t kBytesPerInstruction = 12;
+  size_t bytes = sizeof(Matcher) + sizeof(Pattern) + name_.size() + value_.size();
+  for (const std::string& text : pattern_->shape.literals) bytes += sizeof text + text.size();
+  return bytes + (pattern_->regex ? pattern_->regex->ProgramSize() * kBytesPerInstruction : 0);
 }
 
 bool Matcher::Fits(std::string_view value) const {

@@ -18,8 +18,12 @@ enum class MatchType : uint8_t { kEqual, kNotEqual, kRegex, kNotRegex };
 // anchored at both ends, and its dot matches a newline. Cheap to copy; threads may share one.
 class Matcher {
  public:
-  // Fails with kInvalid if the regex is malformed or too large.
-  static Result<Matcher> Make(std::string name, MatchType type, std::string value);
+  // Room for a dashboard variable that expands to tens of thousands of alternatives.
+  static constexpr size_t kMaxRegexBytes = size_t{32} << 20;
+
+  // Fails with kInvalid if the regex is malformed, and with kLimit if it compiles to too much.
+  static Result<Matcher> Make(std::string name, MatchType type, std::string value,
+                              size_t max_regex_bytes = kMaxRegexBytes);
 
   const std::string& name() const { return name_; }
   MatchType type() const { return type_; }
@@ -27,6 +31,8 @@ class Matcher {
   bool negated() const { return type_ == MatchType::kNotEqual || type_ == MatchType::kNotRegex; }
 
   bool Matches(std::string_view value) const { return Fits(value) != negated(); }
+
+  size_t memory_bytes() const;
 
   // False where it takes running a regex to tell.
   bool PassesEverySeries() const;

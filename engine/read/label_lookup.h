@@ -10,10 +10,11 @@
 namespace varve::engine {
 
 // Snapshot::LabelNames and Snapshot::LabelValues over `sources`.
-Result<std::vector<std::string>> LabelNamesIn(const Sources& sources,
-                                              std::span<const Selector> selectors, TimeRange range);
-Result<std::vector<std::string>> LabelValuesIn(const Sources& sources, std::string_view name,
+Result<std::vector<std::string>> LabelNamesIn(const SourceWalk& sources,
+                                              std::span<const Selector> selectors,
+                                              const LookupOptions& options);
+Result<std::vector<std::string>> LabelValuesIn(const SourceWalk& sources, std::string_view name,
                                                std::span<const Selector> selectors,
-                                               TimeRange range);
+                                               const LookupOptions& options);
 
 }  // namespace varve::engine

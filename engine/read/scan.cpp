@@ -9,6 +9,8 @@ namespace {
 
 // Few enough that a batch's hits stay in the processor's cache.
 constexpr size_t kRowsPerBatch = 1024;
+// A batch pins the row groups that it touches, so its rows must not lie far apart.
+constexpr size_t kMaxRowSpan = 8192;
 
 struct Narrowing {
   std::optional<RowSet> rows;  // Unset while nothing has narrowed them.
@@ -89,7 +91,8 @@ Status Scan(const Source& source, const Selector& selector, std::optional<TimeRa
   VARVE_ASSIGN(const Match match, FindMatch(source, selector));
   const Buffer<uint32_t> rows = match.rows.ToArray();
   for (std::span<const uint32_t> rest = rows; !rest.empty();) {
-    const size_t count = std::min(rest.size(), kRowsPerBatch);
+    const std::span<const uint32_t> next = rest.first(std::min(rest.size(), kRowsPerBatch));
+    const size_t count = std::ranges::lower_bound(next, rest[0] + kMaxRowSpan) - next.begin();
     VARVE_TRY(source.Collect(rest.first(count), match.metrics, present_in, hits));
     VARVE_TRY(after_batch());
     rest = rest.subspan(count);

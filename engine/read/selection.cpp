@@ -4,7 +4,9 @@
 
 #include <numeric>
 
+#include "engine/aggregate.h"
 #include "engine/base/error.h"
+#include "engine/read/label_keeper.h"
 #include "engine/read/scan.h"
 #include "engine/read/stitcher.h"
 
@@ -13,13 +15,17 @@ namespace {
 
 class StoredSelection final : public Selection {
  public:
-  explicit StoredSelection(Sources sources) : sources_(std::move(sources)) {}
+  class Finder;
 
-  Status Find(std::span<const Selector> selectors, const SelectOptions& options);
+  explicit StoredSelection(size_t max_bytes) : labels_(max_bytes / 4) {}
 
   std::span<const Series> series() const override { return found_.series; }
   uint64_t estimated_samples() const override { return estimated_samples_; }
   bool has_buckets() const override { return has_buckets_; }
+  size_t memory_bytes() const override {
+    return found_.series.capacity() * sizeof(Series) + found_.parts.size() * sizeof(Part) +
+           first_part_.size() * sizeof(uint32_t) + labels_.memory_bytes();
+  }
   std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const override;
 
   const Sources& sources() const { return sources_; }
@@ -30,7 +36,8 @@ class StoredSelection final : public Selection {
   }
 
  private:
-  const Sources sources_;
+  Sources sources_;  // Those that have a part.
+  LabelKeeper labels_;
   Hits found_;                        // Its parts are grouped by series.
   std::vector<uint32_t> first_part_;  // Empty if each series has one part.
   uint64_t estimated_samples_ = 0;
@@ -43,9 +50,8 @@ class SeriesJoin {
   // `may_repeat` is whether one source may give a part twice, as two selectors can make it.
   SeriesJoin(Hits& found, bool may_repeat) : found_(found), may_repeat_(may_repeat) {}
 
-  // Moves `batch` in. Sources come in order.
+  // Moves the series of `batch` in. Sources come in order.
   void Add(Hits& batch) {
-    const size_t known = found_.series.size();
     FindOwners(batch);
     for (size_t i = 0; i < batch.series.size(); ++i) {
       const Part& part = batch.parts[i];
@@ -56,9 +62,15 @@ class SeriesJoin {
       parts_.push_back(part);
       owners_.push_back(owner);
     }
-    const bool pin = found_.series.size() > known;
-    if (pin) found_.pins.insert(found_.pins.end(), batch.pins.begin(), batch.pins.end());
-    batch.Clear();
+    batch.series.clear();
+    batch.parts.clear();
+  }
+
+  // What it takes, and what Finish will.
+  size_t memory_bytes() const {
+    return index_.capacity() * (sizeof(decltype(index_)::value_type) + 1) +
+           identities_.size() * (sizeof(Fingerprint) + 2 * sizeof(uint32_t)) +
+           parts_.size() * (2 * sizeof(Part) + sizeof(uint32_t));
   }
 
   // Groups the parts by series, and returns where each group starts.
@@ -119,36 +131,89 @@ class SeriesJoin {
   Buffer<uint32_t> owners_;
 };
 
-Status StoredSelection::Find(std::span<const Selector> selectors, const SelectOptions& options) {
-  const bool single_scan =
-      sources_.size() * selectors.size() == 1 && sources_[0]->bucket_unit_ns() == 0;
-  const auto present_in = options.only_present ? std::optional(options.range) : std::nullopt;
-  SeriesJoin join(found_, selectors.size() > 1);
-  Hits batch;
-  Hits& hits = single_scan ? found_ : batch;
-  size_t parts_seen = 0;
-
-  for (uint32_t source = 0; source < sources_.size(); ++source) {
-    const double samples_per_part = sources_[source]->EstimateSamplesPerSeries(options.range);
-    const auto after_batch = [&]() -> Status {
-      const std::span<Part> fresh = std::span(hits.parts).subspan(parts_seen);
-      for (Part& part : fresh) {
-        part.source = source;
-        has_buckets_ |= part.holds_buckets;
-      }
-      estimated_samples_ += static_cast<uint64_t>(samples_per_part * fresh.size());
-      if (!single_scan) join.Add(hits);
-      parts_seen = hits.parts.size();
-      if (found_.series.size() <= options.max_series) return {};
-      return TooManySeries(options.max_series);
-    };
-    for (const Selector& selector : selectors) {
-      VARVE_TRY(Scan(*sources_[source], selector, present_in, hits, after_batch));
-    }
+void DropOutside(Shard shard, Hits& hits) {
+  size_t kept = 0;
+  for (size_t i = 0; i < hits.series.size(); ++i) {
+    if (!shard.Holds(hits.series[i])) continue;
+    hits.series[kept] = hits.series[i];
+    hits.parts[kept++] = hits.parts[i];
   }
-  if (!single_scan) first_part_ = join.Finish();
-  return {};
+  hits.series.resize(kept);
+  hits.parts.resize(kept);
 }
+
+// Fills a selection from one source after another.
+class StoredSelection::Finder {
+ public:
+  Finder(StoredSelection& selection, std::span<const Selector> selectors,
+         const SelectOptions& options)
+      : selection_(selection),
+        found_(selection.found_),
+        selectors_(selectors),
+        options_(options),
+        join_(found_, selectors.size() > 1) {}
+
+  Status Run(const SourceWalk& sources) {
+    Status status = sources.run([&](const std::shared_ptr<const Source>& source) {
+      joins_ = sources.count * selectors_.size() * options_.shard.count > 1 ||
+               source->bucket_unit_ns() != 0;
+      return Search(source);
+    });
+    if (!status.ok() && !has_enough_) return status;
+    if (joins_) selection_.first_part_ = join_.Finish();
+    return {};
+  }
+
+ private:
+  // A single scan finds no series twice, so it fills the selection directly.
+  Hits& hits() { return joins_ ? batch_ : found_; }
+
+  Status Search(const std::shared_ptr<const Source>& source) {
+    const auto present_in = options_.only_present ? std::optional(options_.range) : std::nullopt;
+    source_has_parts_ = false;
+    for (const Selector& selector : selectors_) {
+      VARVE_TRY(Scan(*source, selector, present_in, hits(), [&] { return TakeBatch(source); }));
+    }
+    if (!source_has_parts_) return {};
+    selection_.sources_.push_back(source->index_bytes() == 0 ? source : source->WithoutIndex());
+    return {};
+  }
+
+  Status TakeBatch(const std::shared_ptr<const Source>& source) {
+    if (options_.shard.count > 1) DropOutside(options_.shard, batch_);
+    const std::span<Part> parts = std::span(hits().parts).subspan(joins_ ? 0 : series_taken_);
+    for (Part& part : parts) {
+      part.source = selection_.sources_.size();
+      selection_.has_buckets_ |= part.holds_buckets;
+    }
+    source_has_parts_ |= !parts.empty();
+    selection_.estimated_samples_ +=
+        static_cast<uint64_t>(source->EstimateSamplesPerSeries(options_.range) * parts.size());
+    if (joins_) join_.Add(batch_);
+    selection_.labels_.Keep(source, std::span(found_.series).subspan(series_taken_), hits());
+    series_taken_ = found_.series.size();
+    return CheckLimits();
+  }
+
+  Status CheckLimits() {
+    has_enough_ = found_.series.size() >= options_.enough_series;
+    if (has_enough_) return {StatusCode::kCanceled, "found enough"};
+    if (found_.series.size() > options_.max_series) return TooManySeries(options_.max_series);
+    VARVE_TRY(CheckFits(selection_.memory_bytes() + join_.memory_bytes(), options_.budget));
+    return options_.budget.Poll();
+  }
+
+  StoredSelection& selection_;
+  Hits& found_;
+  const std::span<const Selector> selectors_;
+  const SelectOptions& options_;
+  SeriesJoin join_;
+  Hits batch_;
+  size_t series_taken_ = 0;
+  bool joins_ = false;
+  bool source_has_parts_ = false;
+  bool has_enough_ = false;
+};
 
 class StoredSeriesReader final : public SeriesReader {
  public:
@@ -180,11 +245,26 @@ std::unique_ptr<SeriesReader> StoredSelection::NewReader(size_t max_samples) con
 
 }  // namespace
 
-Result<std::unique_ptr<Selection>> SelectFrom(Sources sources, std::span<const Selector> selectors,
+Result<std::unique_ptr<Selection>> SelectFrom(const SourceWalk& sources,
+                                              std::span<const Selector> selectors,
                                               const SelectOptions& options) {
-  auto selection = std::make_unique<StoredSelection>(std::move(sources));
-  VARVE_TRY(selection->Find(selectors, options));
+  auto selection = std::make_unique<StoredSelection>(options.budget.memory_bytes);
+  VARVE_TRY(StoredSelection::Finder(*selection, selectors, options).Run(sources));
   return selection;
+}
+
+bool Shard::Holds(const Series& series) const {
+  const Fingerprint labels =
+      series.metric->name.fingerprint + VisibleTags(series.tags).fingerprint();
+  return labels.high % count == index;
+}
+
+Status CheckFits(size_t selection_bytes, const Budget& budget) {
+  if (selection_bytes <= budget.memory_bytes) return {};
+  return Error(StatusCode::kLimit,
+               "the selector matches more series than fit the memory limit, which has {} bytes "
+               "left for them; select fewer series or a shorter range, or raise --memory",
+               budget.memory_bytes);
 }
 
 Status TooManySeries(size_t max_series) {

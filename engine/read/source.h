@@ -3,6 +3,7 @@
 // What a head and a chunk have in common. Queries, sealing and merging all read through it.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -50,11 +51,16 @@ struct Hits {
   std::vector<Series> series;
   Buffer<Part> parts;                             // One for each series.
   std::vector<std::shared_ptr<const void>> pins;  // What the tags point into.
+  size_t pinned_bytes = 0;
 
   void Clear() {
     series.clear();
     parts.clear();
+    Unpin();
+  }
+  void Unpin() {
     pins.clear();
+    pinned_bytes = 0;
   }
 };
 
@@ -135,10 +141,24 @@ class Source {
                          std::optional<TimeRange> present_in, Hits& hits) const = 0;
 
   virtual std::unique_ptr<PartReader> NewReader() const = 0;
+
+  // The memory that its labels and metrics take, if they were loaded for it.
+  virtual size_t index_bytes() const { return 0; }
+  // A source that lets that memory go, and serves only NewReader and bucket_unit_ns.
+  // Requires: index_bytes() > 0.
+  virtual std::shared_ptr<const Source> WithoutIndex() const { return nullptr; }
 };
 
 // Oldest first: where two hold a sample of one series and time, the later one's counts.
 using Sources = std::vector<std::shared_ptr<const Source>>;
+
+// Sources in that order, opened one at a time, since their indexes may not all fit in memory.
+struct SourceWalk {
+  using Visit = std::function<Status(const std::shared_ptr<const Source>&)>;
+
+  size_t count;
+  std::function<Status(const Visit&)> run;  // Ends at the first failure.
+};
 
 // What a PartReader returns past `max_samples`.
 Status TooManySamples();

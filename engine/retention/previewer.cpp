@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "engine/head/head_source.h"
@@ -22,10 +23,40 @@ struct Tally {
   std::map<std::string, uint64_t, std::less<>> series_by_name;
 };
 
+// Counts distinct hashes. With more than it can hold, it looks at one in 2, then in 4 and so on,
+// and counts each of those for so many.
+class DistinctCounter {
+ public:
+  explicit DistinctCounter(size_t max_bytes)
+      : max_size_(std::bit_floor(std::max(max_bytes / kBytesPerSlot, kLeastSlots)) / 4 * 3) {}
+
+  // Returns what the hash adds to the count.
+  uint64_t Add(uint64_t hash) {
+    if (seen_.size() == max_size_) {
+      weight_ *= 2;
+      absl::erase_if(seen_, [this](uint64_t old) { return !IsLookedAt(old); });
+    }
+    return IsLookedAt(hash) && seen_.insert(hash).second ? weight_ : 0;
+  }
+
+  bool estimates() const { return weight_ > 1; }
+
+ private:
+  // With its share of the set that this one grew from.
+  static constexpr size_t kBytesPerSlot = 14;
+  static constexpr size_t kLeastSlots = 1 << 16;
+
+  bool IsLookedAt(uint64_t hash) const { return (hash & (weight_ - 1)) == 0; }
+
+  const size_t max_size_;
+  uint64_t weight_ = 1;
+  absl::flat_hash_set<uint64_t> seen_;
+};
+
 class Census {
  public:
-  Census(std::span<const Policy> policies, const std::function<Status()>& poll)
-      : policies_(policies), poll_(poll), tallies_(policies.size() + 1) {}
+  Census(std::span<const Policy> policies, size_t max_bytes, const std::function<Status()>& poll)
+      : policies_(policies), poll_(poll), tallies_(policies.size() + 1), seen_(max_bytes) {}
 
   // Shares `bytes` out by the sizes of the source's parts.
   Status Add(const Source& source, int64_t tier_ns, uint64_t bytes) {
@@ -55,26 +86,31 @@ class Census {
   }
 
   const Tally& tally(size_t policy) const { return tallies_[policy]; }
+  bool estimates() const { return seen_.estimates(); }
 
  private:
   void Count(const Series& series, const Part& part, TimeRange extent, std::span<Level> pieces) {
     const size_t policy = PolicyOf(policies_, *series.metric, series.tags);
     const uint64_t identity = (series.metric->name.fingerprint + series.tags.fingerprint()).low;
-    if (seen_.insert(identity).second) {
-      ++tallies_[policy].series_by_name[std::string(series.metric->name.value)];
+    auto& series_by_name = tallies_[policy].series_by_name;
+    const std::string_view name = series.metric->name.value;
+    if (const uint64_t count = seen_.Add(identity); count != 0) {
+      series_by_name[std::string(name)] += count;
+    } else if (estimates() && !series_by_name.contains(name)) {
+      series_by_name.emplace(name, 1);
     }
     Level& piece = pieces[policy];
     piece.bytes += part.size;
     piece.time_range.Include(extent);
     if (piece.every_ns == 0 || part.holds_buckets) return;
     piece.raw_bytes += part.size;
-    piece.raw_series += seen_.insert(identity + piece.every_ns).second ? 1 : 0;
+    piece.raw_series += seen_.Add(identity + piece.every_ns);
   }
 
   const std::span<const Policy> policies_;
   const std::function<Status()>& poll_;
   std::vector<Tally> tallies_;
-  absl::flat_hash_set<uint64_t> seen_;  // Each series, and each with a tier in which it stays raw.
+  DistinctCounter seen_;  // Each series, and each with a tier in which it stays raw.
 };
 
 std::optional<Event> NextEvent(const Stage& stage, std::vector<Level> pieces, Timestamp earliest) {
@@ -124,9 +160,9 @@ PolicyPreview Describe(const Tally& tally, const std::vector<Stage>& stages, Tim
 }  // namespace
 
 Result<Preview> PreviewOf(const Stock& stock, const Grace::Reading& reading, Cache& cache,
-                          const std::function<Status()>& poll) {
+                          size_t max_bytes, const std::function<Status()>& poll) {
   const std::vector<Policy>& policies = reading.retention->policies;
-  Census census(policies, poll);
+  Census census(policies, max_bytes, poll);
   for (const LiveChunk& chunk : *stock.chunks) {
     VARVE_ASSIGN(const auto source, chunk.Open(cache));
     VARVE_TRY(census.Add(*source, chunk->summary().tier_ns, chunk->record().file_bytes));
@@ -135,7 +171,7 @@ Result<Preview> PreviewOf(const Stock& stock, const Grace::Reading& reading, Cac
     VARVE_TRY(census.Add(*OpenSource(head), 0, head->log_bytes));
   }
 
-  Preview preview{reading.now, reading.held_until};
+  Preview preview{reading.now, reading.held_until, census.estimates()};
   for (size_t i = 0; i <= policies.size(); ++i) {
     const std::vector<Stage> stages = StagesOf(i < policies.size() ? policies[i] : Policy());
     preview.policies.push_back(Describe(census.tally(i), stages, reading.held_until));

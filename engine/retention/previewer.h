@@ -8,8 +8,8 @@
 
 namespace varve::engine {
 
-// Database::PreviewRetention over `stock`.
+// Database::PreviewRetention over `stock`. It tells series apart in about `max_bytes`.
 Result<Preview> PreviewOf(const Stock& stock, const Grace::Reading& reading, Cache& cache,
-                          const std::function<Status()>& poll);
+                          size_t max_bytes, const std::function<Status()>& poll);
 
 }  // namespace varve::engine

@@ -56,12 +56,11 @@ class CutFinder {
   // Those whose span holds the edge just after `time`, as `chunks` read together give them.
   Status AddBucketsAcross(Timestamp time, const Chunks& chunks, TimeRange near,
                           std::vector<Bucket>& out) const {
-    Sources sources;
+    std::vector<const LiveChunk*> sources;
     for (const LiveChunk& chunk : chunks) {
-      if (!chunk->summary().time_range.Overlaps(near)) continue;
-      VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache_));
+      if (chunk->summary().time_range.Overlaps(near)) sources.push_back(&chunk);
     }
-    VARVE_ASSIGN(const auto selection, SelectFrom(std::move(sources), selectors_, {near}));
+    VARVE_ASSIGN(const auto selection, SelectFrom(WalkOver(sources, cache_), selectors_, {near}));
     const std::unique_ptr<SeriesReader> reader = selection->NewReader(SIZE_MAX);
     for (size_t i = 0; i < selection->series().size(); ++i) {
       VARVE_ASSIGN(const TypedSamples samples, reader->ReadTyped(i, near));

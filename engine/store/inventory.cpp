@@ -45,6 +45,9 @@ void Inventory::Report(Statistics& statistics) const {
   const std::lock_guard lock(mutex_);
   statistics.head_rows = open_head_.state().active_rows;
   statistics.head_bytes += HeadBytes();
+  for (const SealedHead& head : sealed_heads_) {
+    if (!head.samples.expired()) statistics.lingering_head_bytes += head.memory_bytes;
+  }
   statistics.time_range = open_head_.state().time_range;
   statistics.jobs[kSealJob].backlog = closed_heads_.size();
   for (const ClosedHead& head : closed_heads_) statistics.time_range.Include(head.view->time_range);
@@ -115,6 +118,10 @@ void Inventory::SetChunks(Chunks chunks, uint64_t sealed_through) {
     largest_chunk_bytes_ = std::max(largest_chunk_bytes_, chunk->record().file_bytes);
   }
   while (!closed_heads_.empty() && closed_heads_.front().segment <= sealed_through) {
+    const ClosedHead& head = closed_heads_.front();
+    std::erase_if(sealed_heads_, [](const SealedHead& old) { return old.samples.expired(); });
+    sealed_heads_.push_back(
+        {head.view->arena, head.memory_bytes + head.view->table->memory_bytes()});
     closed_heads_.pop_front();
     seal_failure_ = {};
   }

@@ -78,6 +78,11 @@ class Inventory {
   std::atomic<uint64_t> erasures_ = 0;
   std::deque<ClosedHead> closed_heads_;
   Head open_head_;
+  struct SealedHead {
+    std::weak_ptr<const Arena> samples;
+    size_t memory_bytes;
+  };
+  std::vector<SealedHead> sealed_heads_;  // All that readers still hold, and perhaps a few more.
   Status seal_failure_;
   std::shared_ptr<const Snapshot> snapshot_;  // Null once something has changed since.
 };

@@ -50,6 +50,22 @@ Result<Sources> OpenAll(const Chunks& chunks, Cache& cache) {
   return sources;
 }
 
+SourceWalk WalkOver(std::vector<const LiveChunk*> chunks, Cache& cache, Sources heads) {
+  std::erase_if(chunks, std::mem_fn(&LiveChunk::IsErasedWhole));
+  return {chunks.size() + heads.size(),
+          [&cache, chunks = std::move(chunks),
+           heads = std::move(heads)](const SourceWalk::Visit& visit) -> Status {
+            for (const LiveChunk* chunk : chunks) {
+              const ChunkSummary& summary = (*chunk)->summary();
+              const Cache::Turn turn(cache, summary.names * sizeof(Label) + summary.name_bytes);
+              VARVE_ASSIGN(const auto source, chunk->Open(cache));
+              VARVE_TRY(visit(source));
+            }
+            for (const auto& head : heads) VARVE_TRY(visit(head));
+            return {};
+          }};
+}
+
 void Bury(const Tombstone& tombstone, const Chunks& targets, Chunks& chunks) {
   const Tombstones shared = {std::make_shared<const Tombstone>(tombstone)};
   for (LiveChunk& chunk : chunks) {

@@ -40,6 +40,8 @@ void SortForReading(Chunks& chunks);
 
 // Leaves out, unread, those that were erased whole.
 Result<Sources> OpenAll(const Chunks& chunks, Cache& cache);
+// The same in turn, and then `heads`. The chunks are borrowed.
+SourceWalk WalkOver(std::vector<const LiveChunk*> chunks, Cache& cache, Sources heads = {});
 // Lays the tombstone on those of `chunks` that are among `targets`.
 void Bury(const Tombstone& tombstone, const Chunks& targets, Chunks& chunks);
 

@@ -14,21 +14,18 @@ class StoredSnapshot final : public Snapshot {
 
   Result<std::unique_ptr<Selection>> Select(std::span<const Selector> selectors,
                                             const SelectOptions& options) const override {
-    VARVE_ASSIGN(Sources sources, SourcesIn(options.range));
-    return SelectFrom(std::move(sources), selectors, options);
+    return SelectFrom(SourcesIn(options.range), selectors, options);
   }
 
   Result<std::vector<std::string>> LabelNames(std::span<const Selector> selectors,
-                                              TimeRange range) const override {
-    VARVE_ASSIGN(const Sources sources, SourcesIn(range));
-    return LabelNamesIn(sources, selectors, range);
+                                              const LookupOptions& options) const override {
+    return LabelNamesIn(SourcesIn(options.range), selectors, options);
   }
 
   Result<std::vector<std::string>> LabelValues(std::string_view name,
                                                std::span<const Selector> selectors,
-                                               TimeRange range) const override {
-    VARVE_ASSIGN(const Sources sources, SourcesIn(range));
-    return LabelValuesIn(sources, name, selectors, range);
+                                               const LookupOptions& options) const override {
+    return LabelValuesIn(SourcesIn(options.range), name, selectors, options);
   }
 
   Result<TimeRange> Extent(const Selector& selector, TimeRange range) const override {
@@ -36,7 +33,7 @@ class StoredSnapshot final : public Snapshot {
   }
 
  private:
-  Result<Sources> SourcesIn(const TimeRange asked) const {
+  SourceWalk SourcesIn(const TimeRange asked) const {
     // A bucket is read whole, with any samples that came late for it.
     TimeRange range = asked;
     for (const LiveChunk& chunk : *stock_.chunks) {
@@ -44,15 +41,15 @@ class StoredSnapshot final : public Snapshot {
       if (summary.buckets == 0 || !summary.time_range.Overlaps(asked)) continue;
       range.Include(WidenToBuckets(asked, summary.bucket_unit_ns).Within(summary.time_range));
     }
-    Sources sources;
+    std::vector<const LiveChunk*> chunks;
     for (const LiveChunk& chunk : *stock_.chunks) {
-      if (!chunk->summary().time_range.Overlaps(range) || chunk.IsErasedWhole()) continue;
-      VARVE_ASSIGN(sources.emplace_back(), chunk.Open(cache_));
+      if (chunk->summary().time_range.Overlaps(range)) chunks.push_back(&chunk);
     }
+    Sources heads;
     for (const auto& head : stock_.heads) {
-      if (head->time_range.Overlaps(range)) sources.push_back(OpenSource(head));
+      if (head->time_range.Overlaps(range)) heads.push_back(OpenSource(head));
     }
-    return sources;
+    return WalkOver(std::move(chunks), cache_, std::move(heads));
   }
 
   const Stock stock_;

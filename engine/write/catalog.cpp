@@ -11,8 +11,14 @@ namespace {
 
 // How far ahead keys that come in a new order are fetched.
 constexpr size_t kPrefetchPoints = 12;
-// New rows are added so many at a time, to keep other writers' waits short.
+// New rows are added so many at a time, to keep other writers' waits short. Room is taken ahead for
+// the most that they could add, so they are fewer if that is much.
 constexpr size_t kMissesPerEdit = 256;
+constexpr size_t kMostBytesPerEdit = 512 << 10;
+// Beside their text. Those of a key include the slots of its hash tables.
+constexpr size_t kBytesPerMetric = 256;
+constexpr size_t kBytesPerKey = 100;
+constexpr size_t kMaxMeasurementBytes = 64 << 10;
 
 constexpr Word kRefused = -1;
 
@@ -61,11 +67,18 @@ class Catalog::Resolver {
   Resolver(Catalog& catalog, const WriteBatch& batch, KeyDecoder& keys)
       : catalog_(catalog), batch_(batch), keys_(keys), rules_(keys.rules()) {}
 
-  ResolvedBatch Run() && {
+  Result<ResolvedBatch> Run(Metering metering) && {
     FingerprintLayouts();
     LookUp();
-    for (size_t done = 0; done < misses_.size(); done += kMissesPerEdit) {
-      Learn(std::span(misses_).subspan(done, std::min(kMissesPerEdit, misses_.size() - done)));
+    for (std::span<const Miss> rest = misses_; !rest.empty();) {
+      size_t count = 0;
+      size_t most_bytes = 0;
+      while (count < std::min(rest.size(), kMissesPerEdit) && most_bytes < kMostBytesPerEdit) {
+        most_bytes += MostBytesOf(batch_.points[rest[count++].point]);
+      }
+      if (metering == Metering::kOn) VARVE_TRY(batch_.Reserve(added_bytes_ + most_bytes));
+      Learn(rest.first(count));
+      rest = rest.subspan(count);
     }
     if (resolved_.points_refused > 0) DropRefused();
     return std::move(resolved_);
@@ -84,6 +97,11 @@ class Catalog::Resolver {
     constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
     return layouts_[layout] + Fingerprint{measurement_label * kSpread, measurement_label};
   }
+  // Each field may be a new metric, whose name repeats the measurement.
+  size_t MostBytesOf(const WriteBatch::Point& point) const {
+    const size_t metric_bytes = kBytesPerMetric + std::min(point.key.size(), kMaxMeasurementBytes);
+    return 2 * point.key.size() + batch_.layouts[point.layout].size() * metric_bytes;
+  }
   void LookUp();
   void Learn(std::span<const Miss> misses);
   void InternRows(const NewRows& fresh);
@@ -97,6 +115,7 @@ class Catalog::Resolver {
   ResolvedBatch resolved_;
   Buffer<Fingerprint> layouts_;
   Buffer<Miss> misses_;
+  size_t added_bytes_ = 0;
   absl::flat_hash_map<Fingerprint, Status, Fingerprint::Hash> decoded_keys_;
 };
 
@@ -157,9 +176,11 @@ void Catalog::Resolver::Learn(std::span<const Miss> misses) {
     const WriteBatch::Point& point = batch_.points[miss.point];
     const auto [decoded, first] = decoded_keys_.try_emplace(point.key_fingerprint);
     if (first) decoded->second = fresh.Add(point.key, KeyOf(point), keys_);
+    if (first) added_bytes_ += kBytesPerKey + decoded->second.message().size();
   }
 
   const std::lock_guard lock(catalog_.mutex_);
+  const size_t bytes_before = catalog_.table_.content_bytes();
   InternRows(fresh);
   for (const Miss& miss : misses) {
     const WriteBatch::Point& point = batch_.points[miss.point];
@@ -175,6 +196,8 @@ void Catalog::Resolver::Learn(std::span<const Miss> misses) {
     resolved_.entries.rows[miss.point] = row->row;
     resolved_.entries.shapes[miss.point] = *shape;
   }
+  // As much again goes to hash tables, and to the definitions in the log.
+  added_bytes_ += 2 * (catalog_.table_.content_bytes() - bytes_before);
   catalog_.Publish();
 }
 
@@ -225,8 +248,9 @@ void Catalog::Resolver::DropRefused() {
   resolved_.entries = std::move(kept);
 }
 
-ResolvedBatch Catalog::Resolve(const WriteBatch& batch, KeyDecoder& keys) {
-  return Resolver(*this, batch, keys).Run();
+Result<ResolvedBatch> Catalog::Resolve(const WriteBatch& batch, KeyDecoder& keys,
+                                       Metering metering) {
+  return Resolver(*this, batch, keys).Run(metering);
 }
 
 std::shared_ptr<const TableView> Catalog::View() const {

@@ -14,14 +14,17 @@
 
 namespace varve::engine {
 
+// Whether WriteBatch::Reserve is asked for what a batch adds.
+enum class Metering : uint8_t { kOn, kOff };
+
 // A RowTable that writers share, with shortcuts from the keys and layouts that they send. A point
 // of a known series costs one look-up, and its labels are never parsed. Thread-safe.
 class Catalog {
  public:
   Catalog() { Publish(); }
 
-  // Adds whatever is new in the batch.
-  ResolvedBatch Resolve(const WriteBatch& batch, KeyDecoder& keys);
+  // Adds whatever is new in the batch. Fails only if it is refused room.
+  Result<ResolvedBatch> Resolve(const WriteBatch& batch, KeyDecoder& keys, Metering metering);
 
   // Returns edit(table), which runs with no other thread in the catalog.
   template <typename Edit>

@@ -54,17 +54,20 @@ std::shared_ptr<Catalog> Committer::catalog() const {
   return catalog_;
 }
 
-void Committer::Prepare(PendingWrite& write) const {
+Status Committer::Prepare(PendingWrite& write, Metering metering) const {
   write.catalog = catalog();
-  write.resolved = write.catalog->Resolve(write.batch, write.keys);
+  VARVE_ASSIGN(write.resolved, write.catalog->Resolve(write.batch, write.keys, metering));
   write.ages = grace_.AgesOf(*write.catalog->View(), write.resolved.entries);
   write.Pack();
+  return {};
 }
 
 void Committer::Commit(std::span<PendingWrite* const> writes) noexcept {
   const std::lock_guard lock(mutex_);
   const Status room = MakeRoom();
-  for (PendingWrite* write : writes) write->status = room.ok() ? Unavailable(Stage(*write)) : room;
+  for (PendingWrite* write : writes) {
+    if (write->status.ok()) write->status = room.ok() ? Unavailable(Stage(*write)) : room;
+  }
   Flush();
 }
 
@@ -96,8 +99,11 @@ Status Committer::MakeRoom() {
   const bool full = head.memory_bytes() >= full_bytes;
   const bool mostly_idle = full && rows >= kMinRowsToRenew && head.state().active_rows < rows / 4;
   const bool renew = mostly_idle || catalog_->memory_bytes() > limits_.catalog_bytes;
+  // A head keeps its catalog until it is sealed, and there is room for only one such.
+  const Status drained = renew ? inventory_.WaitForRoom(0) : Status();
   if (full || renew) EndSegment();
   if (renew) RenewCatalog();
+  VARVE_TRY(drained);
   VARVE_TRY(CheckQuota());
   // Writing goes on during a seal, into half as much again.
   return inventory_.WaitForRoom(full_bytes + full_bytes / 2);
@@ -141,7 +147,8 @@ void Committer::RenewCatalog() {
 }
 
 Status Committer::Stage(PendingWrite& write) {
-  if (write.catalog != catalog_) Prepare(write);
+  // It must not wait for room here, where all other writers would wait with it.
+  if (write.catalog != catalog_) VARVE_TRY(Prepare(write, Metering::kOff));
   std::shared_ptr<const TableView> table = catalog_->View();
   spellings_.Add(
       table->metrics.span().subspan(std::exchange(metrics_spelled_, table->metrics.size())));

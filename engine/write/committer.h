@@ -53,10 +53,11 @@ class Committer {
   ~Committer();
 
   // Resolves and packs the batch. Each writer does this for itself, before it queues.
-  void Prepare(PendingWrite& write) const;
+  Status Prepare(PendingWrite& write, Metering metering) const;
 
-  // Commits the writes in order, with one sync if it can, and sets the status of each. Running out
-  // of memory ends the process, since a write may be half applied. The log then has it whole.
+  // Commits the writes in order, with one sync if it can, and sets the status of each that has not
+  // failed already. Running out of memory ends the process, since a write may be half applied. The
+  // log then has it whole.
   void Commit(std::span<PendingWrite* const> writes) noexcept;
   // Returns the last segment that has writes, all of which are then in closed heads or chunks.
   uint64_t CloseHead();

@@ -6,17 +6,18 @@ namespace varve::engine {
 
 void Spellings::Add(std::span<const StoredMetric> metrics) {
   for (const StoredMetric& metric : metrics) {
-    uint64_t& spelling =
-        by_name_.try_emplace(metric.name.fingerprint, metric.spelling()).first->second;
-    if (spelling == metric.spelling()) continue;
-    spelling = kContested;
+    const uint64_t entry = ContestedEntry(metric) | metric.spelling();
+    const auto known = entries_.insert(entry).first;
+    if (*known == entry) continue;
+    entries_.erase(known);
+    entries_.insert(ContestedEntry(metric));
     any_contested_ = true;
   }
 }
 
 bool Spellings::IsContested(const StoredMetric& metric) const {
-  const auto known = by_name_.find(metric.name.fingerprint);
-  return known != by_name_.end() && known->second == kContested;
+  const auto known = entries_.find(ContestedEntry(metric));
+  return known != entries_.end() && *known == ContestedEntry(metric);
 }
 
 bool Spellings::IsContested(const TableView& table, const Shape& shape) const {

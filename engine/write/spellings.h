@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <cstdint>
 #include <span>
@@ -11,6 +11,8 @@ namespace varve::engine {
 
 // Knows which metric names have been spelled in more than one way, as `a_b c` and `a b_c` both
 // spell a_b_c. Only the series of those names can clash, so all others need no check.
+// It holds every name ever stored, so it keeps only a part of each one's fingerprint. Two that
+// collide are checked needlessly.
 class Spellings {
  public:
   void Add(std::span<const StoredMetric> metrics);
@@ -20,9 +22,17 @@ class Spellings {
   bool AnyContested(const TableView& table, const Entries& entries) const;
 
  private:
-  static constexpr uint64_t kContested = 0;  // No metric has this spelling.
+  // An entry is a name's high bits above its spelling, which is 0 if it is contested.
+  static constexpr int kSpellingBits = 18;
+  struct ByName {
+    size_t operator()(uint64_t entry) const { return entry >> kSpellingBits; }
+    bool operator()(uint64_t a, uint64_t b) const { return (*this)(a) == (*this)(b); }
+  };
+  static uint64_t ContestedEntry(const StoredMetric& metric) {
+    return metric.name.fingerprint.high >> kSpellingBits << kSpellingBits;
+  }
 
-  absl::flat_hash_map<Fingerprint, uint64_t, Fingerprint::Hash> by_name_;
+  absl::flat_hash_set<uint64_t, ByName, ByName> entries_;
   bool any_contested_ = false;
 };
 

@@ -6,7 +6,8 @@ Result<WriteOutcome> WriteQueue::Write(const WriteBatch& batch, KeyDecoder& keys
                                        OnRefusal on_refusal) {
   if (batch.points.empty()) return WriteOutcome();
   PendingWrite write{batch, keys, on_refusal};
-  committer_.Prepare(write);
+  write.status = committer_.Prepare(write, Metering::kOn);
+  // Even after a failure, since it may have filled the catalog.
   CommitInTurn(write);
   VARVE_TRY(write.status);
   return write.resolved.Outcome(batch, on_refusal);

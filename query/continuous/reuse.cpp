@@ -171,11 +171,8 @@ Result<OperatorPtr> Reuse::Plan(const Expression& node, const Scope& scope) cons
 
     auto spliced = std::make_unique<SplicedOperator>(scope, stored, offer.aggregate.every_ns);
     const TimeRange times{grid.time(stored.Hull().first), grid.time(stored.Hull().last)};
-    VARVE_ASSIGN(auto selection, steps_.SelectOffered(offer, times));
-    if (selection) {
-      VARVE_ASSIGN(const engine::Selection* kept, context.Keep(std::move(selection)));
-      spliced->AddStored(*kept, offer.aggregate);
-    }
+    VARVE_ASSIGN(auto selection, steps_.SelectOffered(offer, times, context.budget()));
+    if (selection) spliced->AddStored(context.Keep(std::move(selection)), offer.aggregate);
     size_t evaluated = 0;
     for (const TimeRange& numbers : missing) {
       const Scope part{context, {grid.time(numbers.first), grid.step_ns, CountOf(numbers)}};

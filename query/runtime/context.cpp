@@ -11,11 +11,13 @@ constexpr size_t kMaxRemarks = 10;
 
 }  // namespace
 
-Result<const engine::Selection*> Context::Keep(std::unique_ptr<engine::Selection> selection) const {
-  constexpr size_t kBytesPerSeries = 64;
-  VARVE_TRY(CheckRoom(selection->series().size(), kBytesPerSeries));
-  memory() += selection->series().size() * kBytesPerSeries;
-  return storage_->selections.emplace_back(std::move(selection)).get();
+engine::Budget Context::budget() const {
+  return {&pool(), free_bytes(), [this] { return Poll(); }};
+}
+
+const engine::Selection& Context::Keep(std::unique_ptr<engine::Selection> selection) const {
+  memory() += selection->memory_bytes();
+  return *storage_->selections.emplace_back(std::move(selection));
 }
 
 Status Context::CheckRoom(size_t count, size_t item_bytes) const {
@@ -68,6 +70,7 @@ void Context::Conclude(Answer& answer) const {
   answer.infos = Spell(infos_, "info");
   answer.account = account_;
   answer.storage = storage_;
+  answer.storage_bytes = memory();
 }
 
 Row Scope::Times() const {

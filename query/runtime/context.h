@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -48,9 +49,14 @@ class Context {
   LabelStore& labels() const { return storage_->labels; }
   MemoryCount& memory() const { return storage_->memory; }
 
+  // What a selection may use now.
+  engine::Budget budget() const;
   // Counts its memory, and leaves it to the storage. For the thread that plans.
-  Result<const engine::Selection*> Keep(std::unique_ptr<engine::Selection> selection) const;
+  const engine::Selection& Keep(std::unique_ptr<engine::Selection> selection) const;
 
+  size_t free_bytes() const {
+    return limits().max_memory_bytes - std::min<size_t>(memory(), limits().max_memory_bytes);
+  }
   // Fails unless `count` more items of `item_bytes` fit the memory limit. Requires: item_bytes > 0.
   Status CheckRoom(size_t count, size_t item_bytes) const;
   Status OutOfMemory() const;

@@ -37,7 +37,9 @@ Result<Matcher> ParseMatcher(TokenStream& tokens) {
   const size_t start = tokens.position();
   VARVE_ASSIGN(std::string value, tokens.TakeString());
   const auto type = static_cast<MatchType>(spelling - kMatchSpellings);
-  Result<Matcher> matcher = Matcher::Make(std::move(name), type, std::move(value));
+  Result<Matcher> matcher =
+      Matcher::Make(std::move(name), type, std::move(value), tokens.spare_bytes());
+  if (matcher.status().code() == StatusCode::kLimit) return tokens.TooLarge();
   if (!matcher.ok()) return tokens.Fail(start, matcher.status().message());
   return matcher;
 }
@@ -66,6 +68,7 @@ Status ParseMatchers(TokenStream& tokens, Expression& selector) {
   if (tokens.Accept("{")) {
     while (!tokens.Accept("}")) {
       VARVE_ASSIGN(Matcher matcher, ParseMatcher(tokens));
+      VARVE_TRY(tokens.Charge(matcher.memory_bytes()));
       if (!selector.text.empty() && matcher.name() == engine::kNameLabel) {
         return tokens.Fail(selector.position,
                            fmt::format("metric name must not be set twice: {} or {}",
@@ -77,6 +80,7 @@ Status ParseMatchers(TokenStream& tokens, Expression& selector) {
   }
   if (!selector.text.empty()) {
     VARVE_ASSIGN(Matcher matcher, MatchName(selector.text));
+    VARVE_TRY(tokens.Charge(matcher.memory_bytes()));
     selector.matchers.push_back(std::move(matcher));
   }
   if (std::ranges::all_of(selector.matchers, [](const Matcher& m) { return m.Matches(""); })) {

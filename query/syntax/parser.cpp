@@ -43,11 +43,12 @@ class Parser {
     return node;
   }
 
-  Result<ExpressionPtr> Finish(ExpressionPtr node) const {
+  Result<ExpressionPtr> Finish(ExpressionPtr node) {
     for (const ExpressionPtr& operand : node->operands) {
       node->height = std::max(node->height, operand->height + 1);
     }
     if (node->height > max_depth_) return TooDeep();
+    VARVE_TRY(tokens_.Charge(node->operands.size() * sizeof(Expression)));
     VARVE_TRY(CheckTypes(tokens_.query(), *node));
     return node;
   }
@@ -112,7 +113,7 @@ class Parser {
   }
 
   // A sign before a number becomes part of it.
-  Result<ExpressionPtr> FinishSign(ExpressionPtr node) const {
+  Result<ExpressionPtr> FinishSign(ExpressionPtr node) {
     ExpressionPtr& operand = node->operands[0];
     if (operand->kind != Expression::kNumber) return Finish(std::move(node));
     if (node->op == BinaryOp::kSubtract) operand->number = -operand->number;
@@ -336,7 +337,8 @@ Result<ExpressionPtr> Parse(std::string_view query, const Limits& limits) {
                  limits.max_length);
   }
   VARVE_ASSIGN(std::vector<Token> tokens, Tokenize(query));
-  return Parser({query, std::move(tokens)}, limits.max_depth).ParseQuery();
+  return Parser({query, std::move(tokens), limits.max_parsed_bytes()}, limits.max_depth)
+      .ParseQuery();
 }
 
 }  // namespace varve::query

@@ -11,11 +11,11 @@
 
 namespace varve::query {
 
-// A parser's place in the tokens of a query.
+// A parser's place in the tokens of a query, and the memory that it has left.
 class TokenStream {
  public:
-  TokenStream(std::string_view query, std::vector<Token> tokens)
-      : query_(query), tokens_(std::move(tokens)) {}
+  TokenStream(std::string_view query, std::vector<Token> tokens, size_t max_bytes)
+      : query_(query), tokens_(std::move(tokens)), max_bytes_(max_bytes) {}
 
   std::string_view query() const { return query_; }
   const Token& peek(size_t ahead = 0) const {
@@ -45,6 +45,20 @@ class TokenStream {
     return value;
   }
 
+  // Counts what was built from the tokens.
+  Status Charge(size_t bytes) {
+    if (bytes > spare_bytes()) return TooLarge();
+    charged_bytes_ += bytes;
+    return {};
+  }
+  size_t spare_bytes() const { return max_bytes_ - charged_bytes_; }
+  Status TooLarge() const {
+    return Error(StatusCode::kLimit,
+                 "the query is too large: parsed, and with its regexes compiled, it passes the "
+                 "limit of {} bytes",
+                 max_bytes_);
+  }
+
   Status Fail(size_t at, std::string_view cause) const { return ParseError(query_, at, cause); }
   Status Unexpected(std::string_view context, std::string_view expected) const {
     const std::string found = peek().kind == Token::kEnd ? "end of input" : Excerpt(peek().text);
@@ -56,6 +70,8 @@ class TokenStream {
   std::string_view query_;
   std::vector<Token> tokens_;
   size_t next_ = 0;
+  size_t max_bytes_;
+  size_t charged_bytes_ = 0;
 };
 
 }  // namespace varve::query

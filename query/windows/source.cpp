@@ -175,16 +175,12 @@ Result<SourcePtr> SelectStored(Context& context, const Expression& selector, Tim
     (DependsOnText(matcher.name()) ? held_back : indexed).push_back(matcher);
   }
   VARVE_TRY(context.Poll());
-  const size_t limit = context.limits().max_memory_bytes;
-  const engine::Budget budget{&context.pool(), limit - std::min<size_t>(limit, context.memory()),
-                              [&] { return context.Poll(); }};
   VARVE_ASSIGN(auto owned,
                context.snapshot().Select({&indexed, 1}, {.range = range,
                                                          .max_series = context.limits().max_series,
                                                          .instants = instants,
-                                                         .budget = budget}));
-  VARVE_ASSIGN(const engine::Selection* kept, context.Keep(std::move(owned)));
-  const engine::Selection& selection = *kept;
+                                                         .budget = context.budget()}));
+  const engine::Selection& selection = context.Keep(std::move(owned));
   if (const engine::ReadAccount* aggregates = selection.aggregates()) {
     context.Account(*aggregates);
     for (const std::string& failure : aggregates->failures)

@@ -113,6 +113,11 @@ class WindowOperator final : public Operator {
         if (lookback_ns != windows_.grid.length_ns) SetLength(lookback_ns, row.size());
       }
       VARVE_TRY(ReadSteps(series, whole_range_, 0, row));
+      // Other windows of the query may need as much as this one's reader holds.
+      if (read_size_ == ReadSize::kLargest &&
+          context_.free_bytes() < context_.limits().max_memory_bytes / 4 * 3) {
+        SetReadSize(ReadSize::kModest);
+      }
       if (options_.expects_counter_at && HasPoint(row)) CheckName(source_.labels(series).name);
       return {};
     }
@@ -122,6 +127,12 @@ class WindowOperator final : public Operator {
       windows_.grid.length_ns = length_ns;
       whole_range_ = windows_.grid.Cover(0, steps);
       lag_ = LengthInStrides(windows_.grid);
+      times_stamp_ = 0;
+    }
+
+    void SetReadSize(ReadSize size) {
+      read_size_ = size;
+      reader_ = source_.NewReader(size);
       times_stamp_ = 0;
     }
 
@@ -157,9 +168,7 @@ class WindowOperator final : public Operator {
       // Halves that mostly overlap would be hardly shorter.
       const WideTime advance = WideTime{grid.stride_ns} * (out.size() - 1);
       if (advance < grid.length_ns && read_size_ == ReadSize::kModest) {
-        read_size_ = ReadSize::kLargest;
-        reader_ = source_.NewReader(read_size_);
-        times_stamp_ = 0;
+        SetReadSize(ReadSize::kLargest);
         return ReadSteps(series, grid.Cover(first_step, first_step + out.size()), first_step, out);
       }
       if (advance == 0) return context_.OutOfMemory();

@@ -27,15 +27,15 @@ Result<std::unique_ptr<engine::Selection>> ConfinedSnapshot::Select(
   return WithoutAccount(std::move(selection));
 }
 
-Result<std::vector<std::string>> ConfinedSnapshot::LabelNames(std::span<const Selector> selectors,
-                                                              TimeRange range) const {
-  return Discreetly(whole_->LabelNames(ConfineLookUp(selectors), range));
+Result<std::vector<std::string>> ConfinedSnapshot::LabelNames(
+    std::span<const Selector> selectors, const engine::LookupOptions& options) const {
+  return Discreetly(whole_->LabelNames(ConfineLookUp(selectors), options));
 }
 
-Result<std::vector<std::string>> ConfinedSnapshot::LabelValues(std::string_view name,
-                                                               std::span<const Selector> selectors,
-                                                               TimeRange range) const {
-  return Discreetly(whole_->LabelValues(name, ConfineLookUp(selectors), range));
+Result<std::vector<std::string>> ConfinedSnapshot::LabelValues(
+    std::string_view name, std::span<const Selector> selectors,
+    const engine::LookupOptions& options) const {
+  return Discreetly(whole_->LabelValues(name, ConfineLookUp(selectors), options));
 }
 
 std::vector<Selector> ConfinedSnapshot::ConfineLookUp(std::span<const Selector> selectors) const {

@@ -24,10 +24,10 @@ class ConfinedSnapshot final : public engine::Snapshot {
       std::span<const engine::Selector> selectors,
       const engine::SelectOptions& options) const override;
   Result<std::vector<std::string>> LabelNames(std::span<const engine::Selector> selectors,
-                                              TimeRange range) const override;
+                                              const engine::LookupOptions& options) const override;
   Result<std::vector<std::string>> LabelValues(std::string_view name,
                                                std::span<const engine::Selector> selectors,
-                                               TimeRange range) const override;
+                                               const engine::LookupOptions& options) const override;
 
  private:
   // To a look-up, no selector means every series.

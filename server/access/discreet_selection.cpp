@@ -25,6 +25,7 @@ class DiscreetSelection final : public Selection {
   std::span<const engine::Series> series() const override { return whole_->series(); }
   uint64_t estimated_samples() const override { return whole_->estimated_samples(); }
   bool has_buckets() const override { return whole_->has_buckets(); }
+  size_t memory_bytes() const override { return whole_->memory_bytes(); }
   std::unique_ptr<engine::SeriesReader> NewReader(size_t max_samples) const override {
     return whole_->NewReader(max_samples);
   }

@@ -109,9 +109,15 @@ Result<bool> FlagArgument(const Parameters& parameters, std::string_view name, b
 Result<std::vector<engine::Selector>> MatchArgument(const Parameters& parameters,
                                                     const query::Limits& limits) {
   std::vector<engine::Selector> selectors;
+  size_t bytes = 0;
   for (const std::string_view text : parameters.GetAll("match[]")) {
     Result<engine::Selector> selector = query::ParseSelector(text, limits);
     if (!selector.ok()) return BadArgument("match[]", selector.status().message());
+    for (const engine::Matcher& matcher : *selector) bytes += matcher.memory_bytes();
+    if (bytes > limits.max_parsed_bytes()) {
+      return BadArgument("match[]", fmt::format("parsed, the selectors pass the limit of {} bytes",
+                                                limits.max_parsed_bytes()));
+    }
     selectors.push_back(*std::move(selector));
   }
   return selectors;

@@ -10,8 +10,15 @@
 namespace varve::server::endpoint {
 namespace {
 
-// A longer series is read in parts. At 17 bytes a sample, this bounds an export's memory.
-constexpr size_t kMaxSamplesPerRead = size_t{1} << 18;
+// A longer series is read in parts, which have to hold a block of each chunk that overlaps.
+constexpr size_t kLeastSamplesPerRead = size_t{1} << 15;
+constexpr size_t kMostSamplesPerRead = size_t{1} << 18;
+constexpr size_t kBytesPerSample = 32;
+// An export may run for hours, so it avoids being the heavy request. If one light part is too
+// little it takes this many, and if that is too little it goes through its series a shard at a
+// time.
+constexpr size_t kLightPartsOfLargeExport = 3;
+constexpr uint32_t kMaxShards = 1 << 16;
 constexpr size_t kItemsPerAppend = 1024;
 constexpr size_t kSendBytes = size_t{256} << 10;
 
@@ -24,30 +31,73 @@ size_t LeadingCount(std::span<const T> items, Predicate wanted) {
 
 class Exporter {
  public:
-  Exporter(Call& call, const engine::Selection& selection, ExportFormat format)
+  Exporter(Call& call, Admission& admission, const Scope& scope, ExportFormat format)
       : exchange_(call.exchange),
-        series_(selection.series()),
-        reader_(selection.NewReader(kMaxSamplesPerRead)),
-        writer_(ExportWriter::For(format)),
-        mentions_cut_buckets_(format == ExportFormat::kLineProtocol && selection.has_buckets()),
+        admission_(admission),
+        scope_(scope),
+        snapshot_(call.database.TakeSnapshot()),
+        samples_per_read_(std::clamp(admission.max_bytes() / 2 / kBytesPerSample,
+                                     kLeastSamplesPerRead, kMostSamplesPerRead)),
+        format_(format),
         text_(call.services.reply_buffers.BorrowEmpty()) {}
 
-  Status Run(TimeRange range) {
-    exchange_.response().content_type = writer_->media_type();
-    text_->Append(writer_->header());
-    for (size_t index = 0; index < series_.size(); ++index) {
-      VARVE_TRY(WriteSeries(index, range));
-      if (mentions_cut_buckets_ && range.last != kMaxTimestamp) {
-        VARVE_TRY(MentionCutBucket(index, range.last));
-      }
-      writer_->EndSeries(series_[index], *text_);
-      VARVE_TRY(SendIfFull());
-    }
+  Status Run() {
+    const std::unique_ptr<ExportWriter> writer = ExportWriter::For(format_);
+    exchange_.response().content_type = writer->media_type();
+    text_->Append(writer->header());
+    VARVE_TRY(WriteShard({}));
     const std::string_view rest = text_->view();
     return exchange_.Finish({&rest, 1});
   }
 
  private:
+  Result<std::unique_ptr<engine::Selection>> SelectShard(engine::Shard shard) {
+    engine::Budget budget = admission_.budget(0.75);
+    // The timeout is for queueing. Once begun, an export takes as long as it needs.
+    budget.poll = [this] { return exchange_.CheckClient(); };
+    return Select(*snapshot_, scope_, {.shard = shard, .budget = budget});
+  }
+
+  Status WriteShard(engine::Shard shard) {
+    const auto selection = SelectShard(shard);
+    if (selection.ok()) return WriteSelection(**selection, shard);
+    if (selection.status().code() != StatusCode::kLimit || shard.count == kMaxShards) {
+      return selection.status();
+    }
+    if (!std::exchange(is_large_, true)) {
+      VARVE_TRY(TakeMoreRoom());
+      return WriteShard(shard);
+    }
+    for (const engine::Shard half : shard.Halves()) VARVE_TRY(WriteShard(half));
+    return {};
+  }
+
+  // Enough for what no sharding makes smaller, which is evaluating an aggregate's pending steps.
+  Status TakeMoreRoom() {
+    VARVE_TRY(admission_.EnterLight(kLightPartsOfLargeExport));
+    return admission_.LightThenHeavy([&] { return SelectShard(engine::Shard::Empty()); }).status();
+  }
+
+  Status WriteSelection(const engine::Selection& selection, engine::Shard shard) {
+    if (shard.count == 1) {
+      const size_t samples = std::min<uint64_t>(selection.estimated_samples(), samples_per_read_);
+      admission_.KeepOnly(selection.memory_bytes() + samples * kBytesPerSample);
+    }
+    series_ = selection.series();
+    const std::unique_ptr<engine::SeriesReader> reader = selection.NewReader(samples_per_read_);
+    reader_ = reader.get();
+    writer_ = ExportWriter::For(format_);
+    const bool mentions_cut_buckets = format_ == ExportFormat::kLineProtocol &&
+                                      selection.has_buckets() && scope_.range.last != kMaxTimestamp;
+    for (size_t index = 0; index < series_.size(); ++index) {
+      VARVE_TRY(WriteSeries(index, scope_.range));
+      if (mentions_cut_buckets) VARVE_TRY(MentionCutBucket(index, scope_.range.last));
+      writer_->EndSeries(series_[index], *text_);
+      VARVE_TRY(SendIfFull());
+    }
+    return {};
+  }
+
   Status WriteSeries(size_t index, TimeRange range) {
     VARVE_TRY(exchange_.CheckClient());
     const Result<engine::TypedSamples> samples = reader_->ReadTyped(index, range);
@@ -106,11 +156,18 @@ class Exporter {
   }
 
   Exchange& exchange_;
-  const std::span<const engine::Series> series_;
-  const std::unique_ptr<engine::SeriesReader> reader_;
-  const std::unique_ptr<ExportWriter> writer_;
-  const bool mentions_cut_buckets_;
+  Admission& admission_;
+  const Scope& scope_;
+  const std::shared_ptr<const engine::Snapshot> snapshot_;
+  const size_t samples_per_read_;
+  const ExportFormat format_;
   const BufferPool::Loan text_;
+  bool is_large_ = false;
+
+  // For the shard being written.
+  std::span<const engine::Series> series_;
+  engine::SeriesReader* reader_ = nullptr;
+  std::unique_ptr<ExportWriter> writer_;
 };
 
 }  // namespace
@@ -120,10 +177,7 @@ Status Export(Call& call) {
   return RunRead(call, ReadKind::kExport, [&](Admission& admission) -> Status {
     VARVE_ASSIGN(const ExportFormat format, ParseExportFormat(call.parameters.Get("format")));
     VARVE_ASSIGN(const Scope scope, Scope::Of(call, /*unit_ns=*/1));
-    VARVE_ASSIGN(const auto selection, Select(call, scope));
-    const size_t samples = std::min<uint64_t>(selection->estimated_samples(), kMaxSamplesPerRead);
-    admission.KeepOnly(2 * selection->series().size_bytes() + 17 * samples + kSendBytes);
-    return Exporter(call, *selection, format).Run(scope.range);
+    return Exporter(call, admission, scope, format).Run();
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/api/read.h"
 #include "server/json/text.h"
 
 namespace varve::server {
@@ -9,8 +10,6 @@ namespace {
 
 // One task: long enough to be worth waking a thread for, and short enough to share out evenly.
 constexpr size_t kPieceBytes = size_t{64} << 10;
-// Printed together and then sent. They stay in the processor's cache until the kernel copies them.
-constexpr size_t kPiecesPerRound = 32;
 
 void AppendNotes(std::string_view key, const std::vector<std::string>& notes, Bytes& out) {
   if (notes.empty()) return;
@@ -44,9 +43,9 @@ Bytes Closing(const Envelope& envelope) {
 }
 
 // The indexes at which the next round's pieces start, and that at which it ends.
-std::vector<size_t> PlanRound(const json::List& list, size_t next, size_t count) {
+std::vector<size_t> PlanRound(const json::List& list, size_t next, size_t count, size_t max_bytes) {
   std::vector<size_t> bounds = {next};
-  for (size_t round_bytes = 0; next < count && round_bytes < kPiecesPerRound * kPieceBytes;) {
+  for (size_t round_bytes = 0; next < count && round_bytes < max_bytes;) {
     size_t bytes = 0;
     while (next < count && bytes < kPieceBytes) bytes += list.EstimateBytes(next++);
     bounds.push_back(next);
@@ -67,7 +66,8 @@ Status SendList(Call& call, const json::List& list, Envelope envelope) {
   std::vector<BufferPool::Loan> buffers;
   std::vector<std::string_view> pieces = {opening};
   for (size_t next = 0;; pieces.clear()) {
-    const std::vector<size_t> bounds = PlanRound(list, next, count);
+    const std::vector<size_t> bounds =
+        PlanRound(list, next, count, PrintBytes(call.services.options));
     const size_t piece_count = bounds.size() - 1;
     while (buffers.size() < piece_count) buffers.push_back(call.services.reply_buffers.Borrow());
     VARVE_TRY(call.services.threads.ParallelFor(piece_count, [&](size_t piece, size_t) {

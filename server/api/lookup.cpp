@@ -35,14 +35,22 @@ std::string UnescapeLabelName(std::string_view escaped) {
   }
 }
 
-// `find(snapshot, scope)` gives the strings.
+// One more than the limit tells that the list was cut.
+size_t EnoughFor(size_t limit) { return limit == SIZE_MAX ? limit : limit + 1; }
+
+// `find(snapshot, selectors, options)` gives the strings.
 template <typename Find>
 Status SendStrings(Call& call, const Find& find) {
   return RunRead(call, ReadKind::kLookup, [&](Admission& admission) -> Status {
     VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters));
     VARVE_ASSIGN(const Scope scope, Scope::Of(call));
-    VARVE_ASSIGN(const auto strings, find(*call.database.TakeSnapshot(), scope));
-    admission.KeepOnly(strings.size() * 2 * sizeof(std::string));
+    VARVE_ASSIGN(const auto strings, admission.LightThenHeavy([&] {
+      return find(*call.database.TakeSnapshot(), scope.selectors,
+                  engine::LookupOptions{scope.range, EnoughFor(limit), admission.budget()});
+    }));
+    size_t bytes = strings.capacity() * sizeof(std::string);
+    for (const std::string& text : strings) bytes += text.size();
+    admission.KeepOnly(bytes);
     return SendList(call, json::StringList(strings), {.limit = limit});
   });
 }
@@ -53,23 +61,26 @@ Status Series(Call& call) {
   return RunRead(call, ReadKind::kLookup, [&](Admission& admission) -> Status {
     VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters));
     VARVE_ASSIGN(const Scope scope, Scope::Of(call));
-    VARVE_ASSIGN(const auto selection, Select(call, scope));
-    admission.KeepOnly(2 * selection->series().size_bytes());
+    VARVE_ASSIGN(const auto selection, admission.LightThenHeavy([&] {
+      return Select(*call.database.TakeSnapshot(), scope,
+                    {.max_series = call.services.options.query_limits.max_series,
+                     .enough_series = EnoughFor(limit),
+                     .budget = admission.budget()});
+    }));
+    admission.KeepOnly(selection->memory_bytes());
     return SendList(call, json::LabelSetList(selection->series()), {.limit = limit});
   });
 }
 
 Status LabelNames(Call& call) {
-  return SendStrings(call, [](const engine::Snapshot& snapshot, const Scope& scope) {
-    return snapshot.LabelNames(scope.selectors, scope.range);
-  });
+  return SendStrings(call, std::mem_fn(&engine::Snapshot::LabelNames));
 }
 
 Status LabelValues(Call& call) {
   const std::string name = UnescapeLabelName(call.wildcard);
   if (!IsUtf8(name)) return Error(StatusCode::kInvalid, "invalid label name {}", Quoted(name));
-  return SendStrings(call, [&](const engine::Snapshot& snapshot, const Scope& scope) {
-    return snapshot.LabelValues(name, scope.selectors, scope.range);
+  return SendStrings(call, [&](const engine::Snapshot& snapshot, const auto&... scope) {
+    return snapshot.LabelValues(name, scope...);
   });
 }
 

@@ -111,8 +111,8 @@ void AddHttp(const Services& services, Page& page) {
     const bool is_usual = code == 200 || code == 204 || code == 400 || code == 500 || code == 503;
     if (count != 0 || is_usual) page.Sample(fmt::format("code=\"{}\"", code), count);
   }
-  page.Single("varve_http_body_bytes", "Memory held by large request bodies.",
-              services.bodies.budget.usage().bytes);
+  page.Single("varve_http_body_bytes", "Memory held by writes, apart from a heavy one.",
+              services.bodies.small.usage().bytes + services.bodies.large.usage().bytes);
 }
 
 void AddIngest(const Services& services, const engine::Statistics& engine, Page& page) {
@@ -145,7 +145,7 @@ void AddReads(const Services& services, Page& page) {
   page.Single("varve_queries_running", "Queries admitted and not yet answered.",
               services.reads_running);
   page.Single("varve_queries_waiting", "Queries waiting for their turn.",
-              services.light_queries.usage().waiters + services.heavy_queries.usage().waiters);
+              services.light_queries.usage().waiters + services.heavy_request.usage().waiters);
 }
 
 void AddStorage(const engine::Statistics& engine, Page& page) {

@@ -19,29 +19,21 @@ namespace {
 constexpr auto kResultTypes =
     std::to_array<std::string_view>({"scalar", "string", "vector", "matrix"});
 
-size_t HeldBytes(const query::Answer& answer) {
-  size_t bytes = answer.series.size() * sizeof(query::Answer::Series);
-  for (const query::Answer::Series& series : answer.series) {
-    bytes += series.times.size_bytes() + series.values.size_bytes();
-  }
-  return bytes;
-}
-
-// A query's needs are known only by running it, and nearly all need little.
 Result<query::Answer> Evaluate(Call& call, Admission& admission, query::Request& request,
                                QueryTimes& times) {
+  const query::Limits& limits = call.services.options.query_limits;
+  request.poll = [&] { return admission.Check(); };
+  request.limits = limits;
   const auto attempt = [&] {
+    request.limits.max_memory_bytes = admission.max_bytes();
     return query::Evaluate(request, *call.database.TakeSnapshot(), call.services.threads);
   };
-  const ApiOptions& options = call.services.options;
-  request.poll = [&] { return admission.Check(); };
-  request.limits = options.query_limits;
-  request.limits.max_memory_bytes = options.light_query_bytes;
   if (auto answer = attempt(); answer.status().code() != StatusCode::kLimit) return answer;
+  // Text that is past a limit need not wait for its turn to be told so.
+  VARVE_TRY(query::CheckSyntax(request.expression, limits));
   const auto requeued = SteadyClock::now();
   VARVE_TRY(admission.EnterHeavy());
   times.queued += SteadyClock::now() - requeued;
-  request.limits = options.query_limits;
   return attempt();
 }
 
@@ -74,7 +66,7 @@ Status Answer(Call& call, Admission& admission, SteadyClock::time_point arrival,
     return BadArgument("query", answer.status().message());
   }
   VARVE_TRY(answer.status());
-  admission.KeepOnly(HeldBytes(*answer));
+  admission.KeepOnly(answer->storage_bytes + std::span(answer->series).size_bytes());
   return SendList(call, json::ResultList(*answer),
                   {.result_type = kResultTypes[static_cast<size_t>(answer->type)],
                    .limit = limit,

@@ -85,6 +85,7 @@ Status Retention(Call& call) {
                {"diskBytes",
                 engine.log_disk_bytes + engine.chunk_disk_bytes + engine.aggregate_disk_bytes},
                {"maxDiskBytes", has_quota ? Document(engine.max_disk_bytes) : Document()},
+               {"seriesAreEstimates", preview.series_are_estimates},
                {"policies", std::move(policies)},
                {"unmatched", Contents(preview.policies.back())},
                {"heldInputs", DescribeHolds(aggregates)}});

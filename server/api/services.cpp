@@ -5,15 +5,16 @@
 namespace varve::server {
 namespace {
 
-// The largest batch of InfluxDB's JavaScript client is 50 MB.
-constexpr uint64_t kLeastMaxBodyBytes = uint64_t{64} << 20;
+// Five times the largest batch of InfluxDB's JavaScript client.
 constexpr uint64_t kMostMaxBodyBytes = uint64_t{256} << 20;
+// What Telegraf's and Prometheus's default batches take, even if every series is new.
+constexpr uint64_t kSmallWriteBytes = uint64_t{2} << 20;
 // Enough that a few slow queries do not hold up a dashboard.
 constexpr size_t kMinLightQueries = 8;
 
-// A pool keeps what a core uses at once: a large write of a few MiB, and one being received.
-size_t IdleBytes(const ApiOptions& options) {
-  return std::min(AvailableCores() * (size_t{16} << 20), options.body_budget_bytes / 4);
+// A pool holds what a core uses at once: a few large writes of a few MiB.
+size_t PoolBytes(const ApiOptions& options) {
+  return std::min<uint64_t>(AvailableCores() * (size_t{32} << 20), options.memory_bytes / 64);
 }
 
 size_t BatchBytes(const engine::WriteBatch& batch) {
@@ -24,16 +25,15 @@ size_t BatchBytes(const engine::WriteBatch& batch) {
 }  // namespace
 
 ApiOptions ApiOptions::ForMemory(uint64_t memory_bytes) {
-  const uint64_t eighth = memory_bytes / 8;
   const size_t light_queries = std::max(kMinLightQueries, 2 * AvailableCores());
   return {
       .memory_bytes = memory_bytes,
-      .max_body_bytes = std::clamp(eighth, kLeastMaxBodyBytes, kMostMaxBodyBytes),
-      // The other half of their eighth is for what they are decoded to.
-      .body_budget_bytes = eighth / 2,
+      .max_body_bytes = std::min(memory_bytes / 4, kMostMaxBodyBytes),
+      // More than a heavy query has, as it counts what it adds to the engine's heads and catalog.
+      .max_write_bytes = memory_bytes / 8 * 3,
       .light_queries = light_queries,
-      .light_query_bytes = eighth / light_queries,
-      .query_limits = {.max_memory_bytes = 2 * eighth},
+      .light_query_bytes = memory_bytes / 8 / light_queries,
+      .query_limits = {.max_memory_bytes = memory_bytes / 4},
   };
 }
 
@@ -53,10 +53,15 @@ Services::Services(const ApiOptions& api_options, Config first_config)
     : options(api_options),
       start_time(options.clock->Now()),
       config(std::move(first_config), options.exposure),
-      bodies{MemoryBudget(options.body_budget_bytes), BufferPool(IdleBytes(options))},
-      batches(IdleBytes(options), BatchBytes),
-      // The budget's outsider is the last of them.
-      light_queries((options.light_queries - 1) * options.light_query_bytes),
-      reply_buffers(IdleBytes(options) / 4) {}
+      heavy_request(0, std::max(options.max_write_bytes, options.query_limits.max_memory_bytes)),
+      bodies{.small = MemoryBudget(options.memory_bytes / 64,
+                                   std::min(options.memory_bytes / 64, kSmallWriteBytes)),
+             .large = MemoryBudget(options.memory_bytes / 32, options.memory_bytes / 16),
+             .huge = heavy_request,
+             .buffers = BufferPool(PoolBytes(options))},
+      batches(PoolBytes(options) / 2, BatchBytes),
+      light_queries(options.light_queries * options.light_query_bytes),
+      long_parameters(options.memory_bytes / 64, SIZE_MAX),
+      reply_buffers(PoolBytes(options) / 4) {}
 
 }  // namespace varve::server

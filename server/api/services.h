@@ -25,15 +25,15 @@
 namespace varve::server {
 
 struct ApiOptions {
-  // Divides the server's memory. Half of it is left for the engine.
+  // Divides the server's memory. Half of it is left for the engine. docs/limits.md has the table.
   static ApiOptions ForMemory(uint64_t memory_bytes);
 
   uint64_t memory_bytes = 0;
-  size_t max_body_bytes = 0;     // Of one write, as sent and as decompressed.
-  size_t body_budget_bytes = 0;  // Of all requests.
+  size_t max_body_bytes = 0;   // Of one write, as sent and as decompressed.
+  size_t max_write_bytes = 0;  // All the memory that one write takes.
 
-  // Reads run side by side, each within `light_query_bytes`. A query that needs more starts again
-  // within `query_limits`, and only one of those runs at a time.
+  // Reads run side by side, each within `light_query_bytes`. One that needs more starts again
+  // within `query_limits`, as the one heavy request.
   size_t light_queries = 0;
   size_t light_query_bytes = 0;
   query::Limits query_limits;
@@ -82,12 +82,15 @@ struct Services {
   const Timestamp start_time;
   LiveConfig config;
 
+  // For one query or one write that is too large for the other budgets.
+  MemoryBudget heavy_request;
+
   BodySpace bodies;
   Pool<engine::WriteBatch> batches;
   AnnouncedDatabases announced_databases;
 
   MemoryBudget light_queries;
-  MemoryBudget heavy_queries{0};  // With no room, it admits only its one outsider.
+  MemoryBudget long_parameters;  // Of the reads that run or wait.
   ThreadPool threads;
   BufferPool reply_buffers;
 

@@ -64,11 +64,14 @@ Status BuildInfo(Call& call) {
 }
 
 Status Cardinality(Call& call) {
-  return RunRead(call, ReadKind::kLookup, [&](Admission&) -> Status {
+  return RunRead(call, ReadKind::kLookup, [&](Admission& admission) -> Status {
     VARVE_ASSIGN(const size_t limit, LimitArgument(call.parameters, kDefaultRankingSize));
     VARVE_ASSIGN(Scope scope, Scope::Of(call));
     if (scope.selectors.empty()) scope.selectors.emplace_back();
-    VARVE_ASSIGN(const auto selection, Select(call, scope));
+    VARVE_ASSIGN(const auto selection, admission.LightThenHeavy([&] {
+      // The rest is for the census.
+      return Select(*call.database.TakeSnapshot(), scope, {.budget = admission.budget(2.0 / 3)});
+    }));
     const LabelCensus census = LabelCensus::Of(selection->series(), limit);
     const engine::Statistics statistics = call.database.GetStatistics();
     const TimeRange span = statistics.time_range.empty() ? TimeRange{0, 0} : statistics.time_range;

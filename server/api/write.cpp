@@ -27,14 +27,17 @@ std::string DatabaseOf(const Parameters& parameters) {
   return label;
 }
 
-// Runs `store`, which fills a Body, and counts what became of it. The memory that it used is given
-// back before the reply is sent.
+// Runs `store`, which fills a Body and a WriteBatch, and counts what became of it. The memory that
+// it used is given back before the reply is sent.
 template <typename Store>
 Result<IngestReport> Ingest(Call& call, Protocol protocol, const Store& store) {
   const auto start = SteadyClock::now();
   Services& services = call.services;
   Body body(call.exchange, services.bodies, services.options.max_body_bytes);
-  Result<IngestReport> report = store(body);
+  const auto batch = services.batches.Borrow();
+  batch->make_room = [&](size_t bytes) { return body.MakeRoomForDecoding(bytes); };
+  Result<IngestReport> report = store(body, *batch);
+  batch->Clear();
 
   IngestCounters& counters = services.ingest[static_cast<size_t>(protocol)];
   counters.duration.Record(SteadyClock::now() - start);
@@ -62,7 +65,7 @@ Status WriteLines(Call& call, WriteApi api, Dialect dialect) {
   VARVE_ASSIGN(const Precision precision, ParsePrecision(call.parameters.Get("precision"), api));
   VARVE_ASSIGN(const bool accept_partial, FlagArgument(call.parameters, "accept_partial", true));
   const std::string database = DatabaseOf(call.parameters);
-  const auto store = [&](Body& body) -> Result<IngestReport> {
+  const auto store = [&](Body& body, engine::WriteBatch& batch) -> Result<IngestReport> {
     VARVE_TRY(body.Read());
     const LineProtocolOptions options = {
         .precision = precision,
@@ -71,7 +74,7 @@ Status WriteLines(Call& call, WriteApi api, Dialect dialect) {
         .on_refusal =
             accept_partial ? engine::OnRefusal::kStoreTheRest : engine::OnRefusal::kStoreNothing,
     };
-    return WriteLineProtocol(body.view(), options, *call.services.batches.Borrow(), call.database);
+    return WriteLineProtocol(body.view(), options, batch, call.database);
   };
   VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kLine, store));
   if (report.refused == 0) return call.exchange.Reply(HttpStatus::kNoContent);
@@ -127,13 +130,12 @@ Status RemoteWrite(Call& call) {
     return call.exchange.Reply(HttpStatus::kOk, kPlainTextType, "1");
   }
   const std::string database = DatabaseOf(call.parameters);
-  const auto store = [&](Body& body) -> Result<IngestReport> {
+  const auto store = [&](Body& body, engine::WriteBatch& batch) -> Result<IngestReport> {
     VARVE_TRY(CheckRemoteWriteHeaders(call.exchange.request()));
     VARVE_TRY(body.Receive());
     VARVE_TRY(body.Unpack(RemoteWriteCoding(body.view())));
     VARVE_ASSIGN(RemoteWriteReport report,
-                 WriteRemote(body.view(), {.database = database}, *call.services.batches.Borrow(),
-                             call.database));
+                 WriteRemote(body.view(), {.database = database}, batch, call.database));
     call.services.exemplars_skipped += report.exemplars_skipped;
     return static_cast<IngestReport&&>(report);
   };

@@ -66,13 +66,15 @@ uint64_t AvailableMemoryBytes(const std::filesystem::path& root) {
   return bytes;
 }
 
-void TuneAllocator() {
+void TuneAllocator(uint64_t memory_bytes) {
   // Each arena grows to its own peak, and work moves from one connection's thread to another's.
   // With few arenas, what one thread frees the next one uses.
   mallopt(M_ARENA_MAX, static_cast<int>(std::max<size_t>(AvailableCores() / 2, 1)));
-  // Large buffers come and go with every seal and query, and a new page costs a fault.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  // Large buffers come and go with every seal and query, and a new page costs a fault. But what
+  // the allocator keeps is resident too, so under a small budget they go back to the system.
+  const auto kept_bytes = static_cast<int>(std::min<uint64_t>(memory_bytes / 512, 32 << 20));
+  mallopt(M_MMAP_THRESHOLD, kept_bytes);
+  mallopt(M_TRIM_THRESHOLD, 2 * kept_bytes);
 }
 
 void ReleaseFreeMemory() { malloc_trim(0); }

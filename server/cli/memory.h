@@ -17,7 +17,7 @@ Result<uint64_t> ParseSize(std::string_view text);
 uint64_t AvailableMemoryBytes(const std::filesystem::path& root = "/");
 
 // Sets the C library's allocator up for a server. Requires: no other thread is running.
-void TuneAllocator();
+void TuneAllocator(uint64_t memory_bytes);
 // Gives the system back the pages that the allocator holds but nothing uses.
 void ReleaseFreeMemory();
 

@@ -134,7 +134,7 @@ Status ServeFolder(const ServeFlags& flags) {
   VARVE_ASSIGN(const Address address, named.Resolve());
   const Exposure exposure = ExposureOf(address, flags.no_auth);
   VARVE_TRY(CheckExposure(exposure, config.tokens));
-  TuneAllocator();
+  TuneAllocator(memory_bytes);
   // A closed pipe or socket, or a file size limit, should fail one write and not end the server.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

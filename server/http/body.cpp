@@ -13,10 +13,11 @@ namespace {
 constexpr size_t kUncountedBytes = size_t{64} << 10;
 // Room is taken at most this far ahead of the bytes that have arrived.
 constexpr size_t kMaxStepBytes = size_t{1} << 20;
-// A client that takes longer to send gives up its room if others are waiting for it.
-constexpr std::chrono::seconds kSlowBody(2);
-// Text of metrics seldom packs better than this. If it did, unpacking starts over with more room.
+// Text of metrics seldom packs better than this. A body that claims to must prove it step by step.
 constexpr size_t kLikelyRatio = 32;
+constexpr size_t kUnpackGrowth = 4;
+
+double Mebibytes(size_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
 size_t Counted(size_t bytes) { return bytes - std::min(bytes, kUncountedBytes); }
 
@@ -39,14 +40,12 @@ Status Body::Read() {
 }
 
 Status Body::Receive() {
-  const uint64_t announced = exchange_.body_remaining().value_or(0);
-  if (announced > max_bytes_) return TooLarge("body");
+  if (announced_bytes_ > max_bytes_) return TooLarge("body");
   // Only address space, until the bytes arrive.
-  content_->reserve(announced);
+  content_->reserve(announced_bytes_);
 
-  SteadyClock::duration receiving{};
   while (!exchange_.body_done()) {
-    if (receiving > kSlowBody && lease_.bytes() != 0 && space_.budget.usage().waiters != 0) {
+    if (exchange_.client_is_slow() && lease_->IsInTheWay()) {
       return {StatusCode::kUnavailable, "the server is busy, and the body is arriving too slowly"};
     }
     const size_t size = content_->size();
@@ -54,39 +53,61 @@ Status Body::Receive() {
     const size_t step = std::min<uint64_t>(
         {ahead, kMaxStepBytes, exchange_.body_remaining().value_or(kMaxStepBytes)});
     VARVE_TRY(TakeRoom(size + step));
-    const auto start = SteadyClock::now();
     VARVE_TRY(exchange_.ReceiveBody(step, *content_));
-    receiving += SteadyClock::now() - start;
     if (content_->size() > max_bytes_) return TooLarge("body");
   }
-  lease_.Shrink(Counted(content_->size()));
+  KeepRoomForContent();
   return {};
 }
 
 Status Body::Unpack(ContentCoding coding) {
-  const BufferPool::Loan packed = std::exchange(content_, space_.buffers.BorrowEmpty());
-  for (size_t room = packed->size();;) {
-    room = std::min(std::max<size_t>(room, 1) * kLikelyRatio, max_bytes_);
+  BufferPool::Loan packed = std::exchange(content_, space_.buffers.BorrowEmpty());
+  size_t room = std::clamp(ClaimedBytes(coding, packed->view()), packed->size(),
+                           packed->size() * kLikelyRatio);
+  for (;; room *= kUnpackGrowth) {
+    room = std::min(room, max_bytes_);
     VARVE_TRY(TakeRoom(packed->size() + room));
     Status status = Decompress(coding, packed->view(), room, *content_);
-    if (status.ok()) lease_.Shrink(Counted(content_->size()));
+    if (status.ok()) break;
     if (status.code() != StatusCode::kLimit) return status;
     if (room == max_bytes_) return TooLarge("decompressed body");
   }
+  packed.reset();
+  KeepRoomForContent();
+  return {};
 }
 
 Status Body::TakeRoom(size_t bytes) {
-  const auto deadline = SteadyClock::now() + space_.patience;
-  return lease_.Grow(Counted(bytes), [&] {
-    if (SteadyClock::now() < deadline) return exchange_.CheckClient();
-    return Status(StatusCode::kUnavailable,
-                  "the server is busy: other requests' bodies fill their share of --memory");
-  });
+  const size_t counted = Counted(bytes);
+  if (counted <= lease_->bytes()) return {};
+  Lease* fitting = lease_;
+  while (std::max<uint64_t>(counted, announced_bytes_) > fitting->max_bytes()) {
+    if (fitting == &leases_.back()) {
+      return Error(StatusCode::kLimit,
+                   "the request needs more than the limit of {} MiB of memory; send smaller "
+                   "requests, or raise --memory",
+                   Mebibytes(fitting->max_bytes()));
+    }
+    ++fitting;
+  }
+  if (!fitting->TryGrow(counted)) {
+    const auto start = SteadyClock::now() - waited_;
+    VARVE_TRY(fitting->Grow(counted, [&] {
+      if (SteadyClock::now() - start < space_.patience) return exchange_.CheckClient();
+      return Status(StatusCode::kUnavailable,
+                    "the server is busy: other requests fill their share of --memory");
+    }));
+    waited_ = SteadyClock::now() - start;
+  }
+  if (fitting != lease_) std::exchange(lease_, fitting)->Shrink(0);
+  return {};
 }
+
+void Body::KeepRoomForContent() { lease_->Shrink(Counted(content_->size())); }
 
 Status Body::TooLarge(std::string_view form) const {
   return Error(StatusCode::kLimit, "the {} is over the limit of {} MiB; send smaller requests",
-               form, static_cast<double>(max_bytes_) / (1 << 20));
+               form, Mebibytes(max_bytes_));
 }
 
 }  // namespace varve::server

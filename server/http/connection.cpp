@@ -80,7 +80,8 @@ Result<size_t> Connection::Receive(std::span<char> room, Socket::Fill fill) {
   return count;
 }
 
-Status Connection::Send(std::span<std::string_view> pieces) {
+Status Connection::Send(std::span<std::string_view> pieces,
+                        const std::function<Status()>& may_go_on) {
   progress_ = {};
   size_t sent = 0;
   for (bool first = true;; first = false) {
@@ -91,6 +92,7 @@ Status Connection::Send(std::span<std::string_view> pieces) {
     pieces[0].remove_prefix(sent);
     // A stop lets an acknowledgement out, but waits for no slow reader.
     if (!first && stopping()) return WhyStopping();
+    if (!first && may_go_on) VARVE_TRY(may_go_on());
     const auto start = SteadyClock::now();
     VARVE_ASSIGN(sent, tls_ ? tls_->Send(pieces) : socket_.Send(pieces));
     VARVE_TRY(CheckProgress(start, sent));

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -62,8 +63,9 @@ class Connection {
   Status ReceiveInput(size_t max_bytes = kInputBytes);
   Result<size_t> ReceiveInto(std::span<char> room);
 
-  // Sends all of `pieces`, which it uses up.
-  Status Send(std::span<std::string_view> pieces);
+  // Sends all of `pieces`, which it uses up. Calls `may_go_on` whenever it has had to wait, and
+  // gives up with its failure.
+  Status Send(std::span<std::string_view> pieces, const std::function<Status()>& may_go_on = {});
   void StopSending();
 
   // Discards what the client is still sending. Closing with unread input would reset the

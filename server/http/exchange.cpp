@@ -15,6 +15,9 @@ constexpr size_t kMinGzipBytes = 1024;
 constexpr std::chrono::milliseconds kClientCheckInterval(10);
 // Chunks pass through the connection's input; this much at a time stays in the processor's cache.
 constexpr size_t kChunkedReceiveBytes = size_t{128} << 10;
+// A client is slow once a transfer has taken most of a tick, at less than this rate.
+constexpr std::chrono::milliseconds kSlowAfter(900);
+constexpr uint64_t kSlowBytesPerMilli = 8 << 10;
 constexpr std::string_view kRetryAfterSeconds = "5";
 
 size_t TotalSize(std::span<const std::string_view> pieces) {
@@ -54,7 +57,9 @@ Status Exchange::ReceiveBody(size_t max_bytes, Bytes& body) {
     std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
     VARVE_TRY(connection_.Send({&go_on, 1}));
   }
+  const auto start = SteadyClock::now();
   Status status = body_remaining_ ? ReceivePlain(max_bytes, body) : ReceiveChunks(max_bytes, body);
+  transfer_ = {transfer_.time + (SteadyClock::now() - start), body.size()};
   if (status.code() != StatusCode::kCanceled) return status;
   return Error(StatusCode::kInvalid, "the body was cut off after {} bytes", body.size());
 }
@@ -113,13 +118,32 @@ Status Exchange::Write(std::span<const std::string_view> pieces, bool last) {
     if (chunked_ && last) wire.emplace_back("0\r\n\r\n");
   }
   wire[0] = before;
-  VARVE_TRY(connection_.Send(wire));
+  VARVE_TRY(Transmit(wire));
   if (last) state_ = State::kFinished;
   return {};
 }
 
+Status Exchange::Transmit(std::span<std::string_view> wire) {
+  transfer_.bytes += TotalSize(wire);
+  const auto start = SteadyClock::now() - transfer_.time;
+  const auto check_pace = [&] {
+    transfer_.time = SteadyClock::now() - start;
+    return on_slow_reader_ && client_is_slow() ? on_slow_reader_() : Status();
+  };
+  VARVE_TRY(check_pace());
+  VARVE_TRY(connection_.Send(wire, std::cref(check_pace)));
+  transfer_.time = SteadyClock::now() - start;
+  return {};
+}
+
+bool Exchange::client_is_slow() const {
+  return transfer_.time > kSlowAfter &&
+         transfer_.time > std::chrono::milliseconds(transfer_.bytes / kSlowBytesPerMilli);
+}
+
 std::string Exchange::StartReply(std::optional<size_t> length) {
   state_ = State::kStarted;
+  transfer_ = {};
   // A body that the handler had no use for need not cost the connection.
   if (body_remaining_ && *body_remaining_ <= connection_.input().size()) {
     connection_.Consume(std::exchange(*body_remaining_, 0));

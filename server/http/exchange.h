@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -44,6 +45,12 @@ class Exchange {
   Status Finish(std::span<const std::string_view> pieces) { return Write(pieces, true); }
   Status Reply(HttpStatus status, std::string_view content_type = {}, std::string_view body = {});
 
+  // Whether the body, or the reply once it has started, has kept the server waiting for longer than
+  // a good network would.
+  bool client_is_slow() const;
+  // While a reply waits for a slow client, this is called each tick. Its failure ends the reply.
+  void set_on_slow_reader(std::function<Status()> check) { on_slow_reader_ = std::move(check); }
+
   // Fails if nobody will read the reply. Cheap enough to call often, from any thread.
   Status CheckClient() const;
 
@@ -57,6 +64,7 @@ class Exchange {
   Status ReceivePlain(size_t max_bytes, Bytes& body);
   Status ReceiveChunks(size_t max_bytes, Bytes& body);
   Status Write(std::span<const std::string_view> pieces, bool last);
+  Status Transmit(std::span<std::string_view> wire);
   // `length` is nothing for a streamed reply.
   std::string StartReply(std::optional<size_t> length);
 
@@ -67,6 +75,12 @@ class Exchange {
   std::optional<uint64_t> body_remaining_;
   bool head_received_ = false;
   bool owes_continue_ = false;
+
+  struct Transfer {
+    SteadyClock::duration time{};
+    uint64_t bytes = 0;
+  } transfer_;
+  std::function<Status()> on_slow_reader_;
 
   Response response_;
   State state_ = State::kNotStarted;

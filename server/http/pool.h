@@ -18,45 +18,47 @@ class Pool {
   using Measure = size_t (*)(const Item&);
 
   struct GiveBack {
-    void operator()(Item* item) const { pool->Keep(std::unique_ptr<Item>(item)); }
+    void operator()(Item* item) const { pool->Keep(std::unique_ptr<Item>(item), lent_bytes); }
     Pool* pool = nullptr;
+    size_t lent_bytes = 0;
   };
   // Must not outlive the pool.
   using Loan = std::unique_ptr<Item, GiveBack>;
 
-  // An item that would take the idle ones past `max_idle_bytes`, by `measure`, is freed.
-  Pool(size_t max_idle_bytes, Measure measure)
-      : max_idle_bytes_(max_idle_bytes), measure_(measure) {}
+  // An item that would take the pool past `max_bytes`, by `measure`, is freed. What it has lent
+  // counts too, because a borrower may need far less than it gets, and hold it for long.
+  Pool(size_t max_bytes, Measure measure) : max_bytes_(max_bytes), measure_(measure) {}
 
   Loan Borrow() {
     const std::lock_guard lock(mutex_);
     if (idle_.empty()) idle_.push_back(std::make_unique<Item>());
-    Loan loan(idle_.back().release(), GiveBack{this});
+    const size_t bytes = measure_(*idle_.back());
+    Loan loan(idle_.back().release(), GiveBack{this, bytes});
     idle_.pop_back();
-    idle_bytes_ -= measure_(*loan);
     return loan;
   }
 
  private:
-  void Keep(std::unique_ptr<Item> item) {
+  void Keep(std::unique_ptr<Item> item, size_t lent_bytes) {
     const size_t bytes = measure_(*item);
     const std::lock_guard lock(mutex_);
-    if (idle_bytes_ + bytes > max_idle_bytes_) return;
+    bytes_ -= lent_bytes;
+    if (bytes_ + bytes > max_bytes_) return;
     idle_.push_back(std::move(item));
-    idle_bytes_ += bytes;
+    bytes_ += bytes;
   }
 
-  const size_t max_idle_bytes_;
+  const size_t max_bytes_;
   const Measure measure_;  // Of a new item, 0.
   std::mutex mutex_;
   std::vector<std::unique_ptr<Item>> idle_;
-  size_t idle_bytes_ = 0;
+  size_t bytes_ = 0;
 };
 
 class BufferPool : public Pool<Bytes> {
  public:
-  explicit BufferPool(size_t max_idle_bytes)
-      : Pool(max_idle_bytes, [](const Bytes& buffer) { return buffer.capacity(); }) {}
+  explicit BufferPool(size_t max_bytes)
+      : Pool(max_bytes, [](const Bytes& buffer) { return buffer.capacity(); }) {}
 
   Loan BorrowEmpty() {
     Loan buffer = Borrow();

@@ -61,6 +61,12 @@ Status Parameters::Add(std::string_view encoded) {
   return {};
 }
 
+size_t Parameters::memory_bytes() const {
+  size_t bytes = pairs_.size() * sizeof(pairs_[0]);
+  for (const auto& [name, value] : pairs_) bytes += name.size() + value.size();
+  return bytes;
+}
+
 std::string_view Parameters::Get(std::string_view name) const {
   const auto found = std::ranges::find(pairs_, name, &decltype(pairs_)::value_type::first);
   return found == pairs_.end() ? std::string_view() : found->second;

@@ -26,6 +26,7 @@ class Parameters {
   std::string_view Get(std::string_view name) const;
   std::vector<std::string_view> GetAll(std::string_view name) const;
   const std::vector<std::pair<std::string, std::string>>& pairs() const { return pairs_; }
+  size_t memory_bytes() const;
 
  private:
   std::vector<std::pair<std::string, std::string>> pairs_;

@@ -56,8 +56,7 @@ class Room {
 Status DecompressGzip(std::string_view body, size_t max_bytes, Bytes& out) {
   thread_local const auto decompressor =
       Own(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-  const size_t claimed = body.size() < 4 ? 0 : LoadFixed<uint32_t>(&body[body.size() - 4]);
-  Room room(body, claimed, max_bytes, out);
+  Room room(body, ClaimedBytes(ContentCoding::kGzip, body), max_bytes, out);
   for (size_t offset = 0; offset < body.size();) {
     const std::string_view member = body.substr(offset);
     size_t read = 0;
@@ -80,8 +79,7 @@ Status DecompressGzip(std::string_view body, size_t max_bytes, Bytes& out) {
 
 Status DecompressZstd(std::string_view body, size_t max_bytes, Bytes& out) {
   thread_local const auto context = Own(ZSTD_createDCtx(), ZSTD_freeDCtx);
-  // An unknown size reads as a huge one.
-  Room room(body, ZSTD_getFrameContentSize(body.data(), body.size()), max_bytes, out);
+  Room room(body, ClaimedBytes(ContentCoding::kZstd, body), max_bytes, out);
   while (true) {
     const size_t result =
         ZSTD_decompressDCtx(context.get(), out.data(), room.free_bytes(), body.data(), body.size());
@@ -98,10 +96,9 @@ Status DecompressZstd(std::string_view body, size_t max_bytes, Bytes& out) {
 }
 
 Status DecompressSnappy(std::string_view body, size_t max_bytes, Bytes& out) {
-  size_t size = 0;
+  const size_t size = ClaimedBytes(ContentCoding::kSnappy, body);
   // Snappy never reaches the ratio.
-  if (snappy::GetUncompressedLength(body.data(), body.size(), &size) &&
-      size <= body.size() * kBelievedRatio) {
+  if (size <= body.size() * kBelievedRatio) {
     if (size > max_bytes) return TooLarge(max_bytes);
     out.reserve(1);
     if (snappy::RawUncompress(body.data(), body.size(), out.Extend(size))) return {};
@@ -111,6 +108,15 @@ Status DecompressSnappy(std::string_view body, size_t max_bytes, Bytes& out) {
 }
 
 }  // namespace
+
+size_t ClaimedBytes(ContentCoding coding, std::string_view body) {
+  if (coding == ContentCoding::kZstd) return ZSTD_getFrameContentSize(body.data(), body.size());
+  if (coding == ContentCoding::kGzip) {
+    return body.size() < 4 ? SIZE_MAX : LoadFixed<uint32_t>(&body[body.size() - 4]);
+  }
+  size_t size = 0;
+  return snappy::GetUncompressedLength(body.data(), body.size(), &size) ? size : SIZE_MAX;
+}
 
 Status Decompress(ContentCoding coding, std::string_view body, size_t max_bytes, Bytes& out) {
   out.clear();

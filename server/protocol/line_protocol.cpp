@@ -57,7 +57,7 @@ Result<IngestReport> Ingest(std::string_view body, const LineProtocolOptions& op
                             engine::WriteBatch& batch, engine::Database* database) {
   VARVE_TRY(CheckRequest(body, options.database));
   VARVE_TRY(CheckIsText(body));
-  IngestReport report = line::Parse(body, options, batch);
+  VARVE_ASSIGN(IngestReport report, line::Parse(body, options, batch));
   const auto is_called_off = [&] {
     return options.on_refusal == engine::OnRefusal::kStoreNothing && report.refused != 0;
   };

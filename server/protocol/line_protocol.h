@@ -23,7 +23,7 @@ struct LineProtocolOptions {
 // Stores the good lines of `body`, or under kStoreNothing none unless all are good. Bad lines are
 // in the report; a failure concerns the whole request, and nothing was stored: kInvalid for a bad
 // `database` or a body in UTF-16 or gzip, kLimit for a huge body, or the failure of
-// Database::Write. `batch` is working memory: keep one for each thread.
+// WriteBatch::Reserve or Database::Write. `batch` is working memory: keep one for each thread.
 Result<IngestReport> WriteLineProtocol(std::string_view body, const LineProtocolOptions& options,
                                        engine::WriteBatch& batch, engine::Database& database);
 

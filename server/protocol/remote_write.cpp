@@ -24,6 +24,8 @@ enum LabelField : uint32_t { kLabelName = 1, kLabelValue = 2 };
 enum SampleField : uint32_t { kSampleValue = 1, kSampleTime = 2 };
 enum MetadataField : uint32_t { kType = 1, kFamily = 2, kHelp = 4, kUnit = 5 };
 
+constexpr size_t kPointsPerReserve = 1024;
+
 // Broken protobuf is thrown, as protozero does it, and never leaves this file.
 struct WrongWireType : protozero::exception {
   const char* what() const noexcept override { return "a field has the wrong wire type"; }
@@ -169,17 +171,20 @@ class Request {
     for (pbf_reader field = FieldsOf(message); field.next();) {
       if (field.tag() == kSeries) {
         ++series_number_;
-        ReadSeries(BytesOf(field));
+        VARVE_TRY(ReadSeries(BytesOf(field)));
       } else if (field.tag() == kMetadata) {
         engine::MetricMetadata metadata = ReadMetadata(BytesOf(field));
+        batch_.decoder_bytes += 2 * sizeof metadata + metadata.name.size() + metadata.help.size() +
+                                metadata.unit.size();
         if (!metadata.name.empty()) metadata_.push_back(std::move(metadata));
+        VARVE_TRY(batch_.Reserve());
       } else if (field.tag() == kSeriesOfVersion2) {
         return Error(StatusCode::kInvalid, "the message is remote write 2.0; send version 1.0");
       } else {
         field.skip();
       }
     }
-    return {};
+    return batch_.Reserve();
   }
 
   Result<RemoteWriteReport> Store(engine::Database& database) {
@@ -205,7 +210,7 @@ class Request {
     return {};
   }
 
-  void ReadSeries(std::string_view message) {
+  Status ReadSeries(std::string_view message) {
     const size_t first_point = batch_.points.size();
     std::string_view key = LeadingLabels(message);  // From the first label to the last.
     message.remove_prefix(key.size());
@@ -220,6 +225,7 @@ class Request {
         key = {key.empty() ? start : key.data(), field.data().data()};
       } else if (field.tag() == kSample) {
         bad_times += ReadSample(BytesOf(field)) ? 0 : 1;
+        if (batch_.points.size() % kPointsPerReserve == 0) VARVE_TRY(batch_.Reserve());
       } else {
         histograms += field.tag() == kHistogram ? 1 : 0;
         report_.exemplars_skipped += field.tag() == kExemplar ? 1 : 0;
@@ -227,13 +233,17 @@ class Request {
       }
     }
     if (histograms + bad_times != 0) Refuse(key, histograms, bad_times);
-    if (batch_.points.size() == first_point) return ThrowIfBroken(key);
+    if (batch_.points.size() == first_point) {
+      ThrowIfBroken(key);
+      return {};
+    }
 
     const Fingerprint fingerprint = FingerprintOf(scattered ? Gather(key) : key) + key_context_;
     for (size_t i = first_point; i < batch_.points.size(); ++i) {
       batch_.points[i].key_fingerprint = fingerprint;
       batch_.points[i].key = key;
     }
+    return {};
   }
 
   // Adds a point that has no key yet. Returns false if its time is out of range.

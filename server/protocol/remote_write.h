@@ -22,7 +22,8 @@ struct RemoteWriteReport : IngestReport {
 
 // Stores the samples and metadata of `message`, a WriteRequest that is already decompressed. Bad
 // series are in the report, and the rest are stored. Broken protobuf or a bad `database` is
-// kInvalid and a huge message kLimit, and nothing was stored; any other failure is the database's.
+// kInvalid and a huge message kLimit, and nothing was stored; any other failure is that of
+// WriteBatch::Reserve or the database.
 // `batch` is working memory: keep one for each thread. Thread-safe.
 Result<RemoteWriteReport> WriteRemote(std::string_view message, const RemoteWriteOptions& options,
                                       engine::WriteBatch& batch, engine::Database& database);

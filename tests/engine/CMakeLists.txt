@@ -12,5 +12,6 @@ varve_test_suite(engine
     model_test.cpp
     planner_test.cpp
     recovery_test.cpp
+    selection_test.cpp
     write_test.cpp
   LIBRARIES varve_test_database PkgConfig::re2)

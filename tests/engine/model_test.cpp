@@ -189,8 +189,8 @@ class Run {
       if (labels.contains(name)) values.insert(labels.at(name));
     }
     if (selectors.size() == 1 && selectors[0].empty()) selectors.clear();
-    CHECK(Must(snapshot->LabelNames(selectors, range)) == Strings(names.begin(), names.end()));
-    CHECK(Must(snapshot->LabelValues(name, selectors, range)) ==
+    CHECK(Must(snapshot->LabelNames(selectors, {range})) == Strings(names.begin(), names.end()));
+    CHECK(Must(snapshot->LabelValues(name, selectors, {range})) ==
           Strings(values.begin(), values.end()));
   }
 

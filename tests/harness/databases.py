@@ -5,7 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlencode
 
 from harness import packages, remote_write
@@ -38,9 +38,11 @@ class Database(QueryServer):
 
 class Varve(Database):
     flags: Sequence[str] = ()  # For the next start.
+    _memory_flags: Sequence[str] = ()
 
     def command(self) -> list[str | Path]:
-        return [VARVE, "serve", "--data", self.data, "--listen", self.address, *self.flags]
+        flags = [*self.flags, *self._memory_flags]
+        return [VARVE, "serve", "--data", self.data, "--listen", self.address, *flags]
 
     def configure(self, text: str) -> None:
         """Writes the configuration file, for the next start or reload."""
@@ -56,6 +58,11 @@ class Varve(Database):
         """Requires a server that was started with a configuration."""
         self.configure(configuration)
         return self.request("POST", "/-/reload")
+
+    def with_memory(self, mebibytes: int) -> Self:
+        """For the next start."""
+        self._memory_flags = ["--memory", f"{mebibytes}MiB"]
+        return self
 
     def compact(self) -> None:
         self.request("POST", "/api/v1/admin/compact").checked()

@@ -32,13 +32,13 @@ class MemorySnapshot final : public engine::Snapshot {
 
   // PromQL never asks for these.
   Result<std::vector<std::string>> LabelNames(std::span<const engine::Selector>,
-                                              TimeRange) const override {
+                                              const engine::LookupOptions&) const override {
     return Status(StatusCode::kNotFound, "no label look-ups here");
   }
-  Result<std::vector<std::string>> LabelValues(std::string_view,
-                                               std::span<const engine::Selector> selectors,
-                                               TimeRange range) const override {
-    return LabelNames(selectors, range);
+  Result<std::vector<std::string>> LabelValues(
+      std::string_view, std::span<const engine::Selector> selectors,
+      const engine::LookupOptions& options) const override {
+    return LabelNames(selectors, options);
   }
 
  private:

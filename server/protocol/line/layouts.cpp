@@ -6,6 +6,12 @@
 #include "server/protocol/line/names.h"
 
 namespace varve::server::line {
+namespace {
+
+// An entry of a hash table, with its share of the empty slots.
+constexpr size_t kSlotBytes = 48;
+
+}  // namespace
 
 void Layouts::StartLine(const char* line) {
   line_start_ = line;
@@ -30,6 +36,7 @@ Status Layouts::AddName(std::string_view spelled) {
   names_by_spelling_[{spelled.data(), spelled.size()}] = names_.size();
   names_.push_back({.text = std::string(text), .fingerprint = FingerprintOf(text)});
   spellings_.emplace_back(std::string_view(spelled.data(), spelled.size() + 1), source_);
+  memory_bytes_ += sizeof(Name) + sizeof(Spelling) + kSlotBytes + text.size();
   return {};
 }
 
@@ -70,7 +77,9 @@ void Layouts::AddLayout() {
   for (Field& field : fields) {
     field.column = layout.size();
     layout.push_back({names_[field.name].text, field.type});
+    memory_bytes_ += sizeof field + sizeof layout.back() + layout.back().name.size();
   }
+  memory_bytes_ += sizeof(Entry) + sizeof(engine::WriteBatch::Layout) + kSlotBytes;
 }
 
 }  // namespace varve::server::line

@@ -57,6 +57,9 @@ class Layouts {
   // By a field's `name`: how it is written, with its equals sign.
   const Spelling* spellings() const { return spellings_.data(); }
 
+  // Of the names and layouts, here and in the batch.
+  size_t memory_bytes() const { return memory_bytes_; }
+
   // A line whose layout is not known is told field by field. Finishing it is optional.
   void StartLine(const char* line);
   // `spelled` lies in the line, before an equals sign. Fails for a bad name.
@@ -95,6 +98,8 @@ class Layouts {
   Buffer<Entry> entries_;
   Buffer<Field> fields_;
   absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> layouts_by_content_;
+
+  size_t memory_bytes_ = 0;
 
   // The line being told.
   const char* line_start_ = nullptr;

@@ -23,6 +23,10 @@ namespace {
 using engine::ValueType;
 using engine::Word;
 
+// Room is asked for after so much of a body, and within a line after so many fields.
+constexpr ptrdiff_t kBytesPerReserve = 16 << 10;
+constexpr size_t kFieldsPerReserve = 1024;
+
 bool IsStorable(std::string_view text) { return text.size() <= kMaxStringBytes && IsUtf8(text); }
 
 // The only type that an unquoted value could have.
@@ -52,17 +56,28 @@ class Parser {
         batch_(batch),
         layouts_(source_, batch.layouts) {}
 
-  IngestReport Run() && {
+  Result<IngestReport> Run() && {
     batch_.Clear();
     for (const char* at = body_.data(); at != source_.end();) {
-      line_feeds_ = 0;
-      at = ParseLine(at);
-      line_number_ += 1 + line_feeds_;
+      for (const char* const stop = at + std::min(kBytesPerReserve, source_.end() - at);
+           at < stop;) {
+        line_feeds_ = 0;
+        at = ParseLine(at);
+        line_number_ += 1 + line_feeds_;
+      }
+      VARVE_TRY(Reserve());
     }
     return std::move(report_);
   }
 
  private:
+  // Once it has failed, it always does.
+  Status Reserve() {
+    batch_.decoder_bytes = layouts_.memory_bytes();
+    if (room_.ok()) room_ = batch_.Reserve();
+    return room_;
+  }
+
   // Returns the start of the next line, as do Match, Scan and ReadTime.
   const char* ParseLine(const char* at) {
     if (static_cast<signed char>(*at) <= '#') [[unlikely]] {
@@ -196,6 +211,7 @@ class Parser {
       if (count > kMaxFieldsPerLine) {
         Fault(at, "there are more fields than the limit of {}", kMaxFieldsPerLine);
       }
+      if (count % kFieldsPerReserve == 0 && !Reserve().ok()) faulty_ = true;
       const std::string_view name(at, equals);
       ValueType type = ValueType::kString;
       Word word = 0;
@@ -304,7 +320,7 @@ class Parser {
     // The quote may be part of a name in a good line.
     engine::WriteBatch trial;
     const char* const last_line = string.data() + string.rfind('\n') + 1;
-    return Parser(source_.RestOfLine(last_line), options_, trial).Run().refused == 0;
+    return Parser(source_.RestOfLine(last_line), options_, trial).Run()->refused == 0;
   }
 
   // Gives up a line that was scanned up to `at`, and returns where to resume. Only its last long
@@ -339,6 +355,7 @@ class Parser {
   engine::WriteBatch& batch_;
   Layouts layouts_;
   IngestReport report_;
+  Status room_;
 
   // The line being read.
   uint32_t line_number_ = 1;
@@ -357,8 +374,8 @@ class Parser {
 
 }  // namespace
 
-IngestReport Parse(std::string_view body, const LineProtocolOptions& options,
-                   engine::WriteBatch& batch) {
+Result<IngestReport> Parse(std::string_view body, const LineProtocolOptions& options,
+                           engine::WriteBatch& batch) {
   return Parser(body, options, batch).Run();
 }
 

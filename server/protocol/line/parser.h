@@ -10,8 +10,8 @@ namespace varve::server::line {
 
 // Replaces the content of `batch` with a point for each line of `body` whose fields and timestamp
 // are good, and reports the others as refused. Keys are left to a KeyDecoder. Takes linear time.
-// Requires: `body` is within kMaxDecodedBodyBytes.
-IngestReport Parse(std::string_view body, const LineProtocolOptions& options,
-                   engine::WriteBatch& batch);
+// Fails as WriteBatch::Reserve does. Requires: `body` is within kMaxDecodedBodyBytes.
+Result<IngestReport> Parse(std::string_view body, const LineProtocolOptions& options,
+                           engine::WriteBatch& batch);
 
 }  // namespace varve::server::line

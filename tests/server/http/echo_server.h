@@ -15,9 +15,12 @@ namespace varve::server::test {
 class EchoServer final : public Handler {
  public:
   static constexpr size_t kMaxBodyBytes = size_t{4} << 20;
+  static constexpr size_t kSmallBytes = size_t{256} << 10;
 
   explicit EchoServer(const HttpOptions& options = {}, size_t budget_bytes = 4 * kMaxBodyBytes)
-      : space{MemoryBudget(budget_bytes), BufferPool(kMaxBodyBytes)}, server(*this, options) {}
+      : space{MemoryBudget(budget_bytes, kSmallBytes),
+              MemoryBudget(budget_bytes, kMaxBodyBytes / 2), huge, BufferPool(kMaxBodyBytes)},
+        server(*this, options) {}
 
   void Handle(Exchange& exchange) override {
     const Status status = Answer(exchange);
@@ -39,6 +42,7 @@ class EchoServer final : public Handler {
 
   uint16_t port() const { return server.port(); }
 
+  MemoryBudget huge{0, 4 * kMaxBodyBytes};
   BodySpace space;
   HttpStatistics counts;
   ThreadPool pool{3};

@@ -24,18 +24,18 @@ TEST_CASE("many clients share a budget that is smaller than their bodies") {
   threads.clear();
   CHECK(Eventually([&] { return echo.counts.connections == 0; }));
   CHECK(echo.counts.replies_by_status[200] == 80);
-  CHECK(echo.space.budget.usage().bytes == 0);
+  CHECK(echo.space.small.usage().bytes + echo.space.large.usage().bytes == 0);
 }
 
 TEST_CASE("with no room, a large body gets 503 and a small one passes") {
   EchoServer echo({}, /*budget_bytes=*/0);
   echo.space.patience = 10ms;
-  MemoryBudget::Lease hog(echo.space.budget);
+  MemoryBudget::Lease hog(echo.space.large);
   REQUIRE(hog.Grow(1, nullptr).ok());
   const Reply reply = Client(echo.port()).Post("/", Text(1'000'000));
   CHECK(reply.status == 503);
   CHECK(reply.header("retry-after") == "5");
-  CHECK(Client(echo.port()).Post("/", Text(60'000)).status == 200);
+  CHECK(Client(echo.port()).Post("/", Text(200'000)).status == 200);
 }
 
 TEST_CASE("stalled clients hold up nobody") {

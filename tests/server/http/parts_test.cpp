@@ -1,9 +1,12 @@
 #include <doctest/doctest.h>
 
+#include <thread>
+
 #include "server/http/memory_budget.h"
 #include "server/http/pool.h"
 #include "server/http/socket.h"
 #include "server/http/url.h"
+#include "tests/server/running_server.h"
 
 namespace varve::server {
 namespace {
@@ -38,10 +41,11 @@ TEST_CASE("addresses are read as URLs spell them") {
 
 TEST_CASE("one lease at a time may stand outside a budget") {
   const auto never_wait = [] { return Status(StatusCode::kUnavailable, "full"); };
-  MemoryBudget budget(100);
+  MemoryBudget budget(100, 1000);
   MemoryBudget::Lease huge(budget);
   MemoryBudget::Lease first(budget);
   MemoryBudget::Lease second(budget);
+  CHECK(!huge.TryGrow(1001));
   CHECK(huge.Grow(1000, never_wait).ok());
   CHECK(first.Grow(60, never_wait).ok());
   CHECK(second.Grow(40, never_wait).ok());
@@ -54,6 +58,22 @@ TEST_CASE("one lease at a time may stand outside a budget") {
   huge.Shrink(0);
   CHECK(second.Grow(500, never_wait).ok());
   CHECK(budget.usage().bytes == 500);
+}
+
+TEST_CASE("slow holders give way only to a waiter, and only beyond half of a budget") {
+  MemoryBudget budget(100);
+  MemoryBudget::Lease first(budget);
+  MemoryBudget::Lease second(budget);
+  REQUIRE((first.TryGrow(50) && second.TryGrow(40)));
+  CHECK(!first.IsInTheWay());
+  CHECK(!second.IsInTheWay());
+
+  std::jthread waiter(
+      [&] { CHECK(MemoryBudget::Lease(budget).Grow(20, [] { return Status(); }).ok()); });
+  REQUIRE(test::Eventually([&] { return budget.usage().waiters == 1; }));
+  CHECK(second.IsInTheWay());
+  CHECK(!first.IsInTheWay());
+  second.Shrink(0);
 }
 
 TEST_CASE("a pool keeps memory up to its limit") {

@@ -1,47 +1,40 @@
-"""A query that asks too much is stopped and told why, and the server carries on."""
+"""A request that asks too much is stopped and told why, and the server carries on."""
 
+from collections.abc import Iterator
 from urllib.parse import urlencode
 
 import pytest
 
 from harness.databases import Varve
+from harness.paths import is_sanitized
 from harness.service import wait_until
+from overload.limits import EXCESSES, MEMORY_MIB, MIB, WIDE
 
 # Billions of sines, in little memory.
 SLOW = {"query": "sum(sum_over_time(sin(wide + time())[5m:5ms]))", "time": 300}
 
 
 @pytest.fixture(scope="module")
-def small(module_varve: Varve) -> Varve:
-    module_varve.stop()
-    module_varve.flags = ["--memory", "64MiB"]
-    module_varve.start()
-    module_varve.write("".join(f"wide,id={n} value={n} 0\n" for n in range(50_000))).checked()
-    return module_varve
+def small(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Varve]:
+    with Varve(tmp_path_factory.mktemp("varve")).with_memory(MEMORY_MIB) as varve:
+        varve.write(WIDE).checked()
+        yield varve
+        varve.stop()
 
 
 def assert_it_carries_on(varve: Varve) -> None:
     assert varve.write("alive value=1 1").status == 204
     assert varve.vector("alive", 1) == {"alive": 1}
+    assert varve.api("label/__name__/values", {}) == ["alive", "wide"]
+    assert is_sanitized() or varve.peak_memory_bytes() <= MEMORY_MIB * MIB
 
 
-@pytest.mark.parametrize(
-    ("query", "step", "status", "limit"),
-    [
-        ("wide", 0.001, 400, "11000"),
-        ("(" * 100_000 + "1" + ")" * 100_000, 1, 422, "1000"),
-        ("1" + "+1" * 100_000, 1, 422, "1000"),
-        ("wide" + " " * 2**21, 1, 422, "bytes"),
-        ("wide", 0.01, 422, "memory"),
-        ("sum_over_time(vector(1)[10y:1ms])", 1, 422, "memory"),
-    ],
-    ids=["points", "nesting", "chain", "length", "answer", "subquery"],
-)
-def test_a_limit_is_named(small: Varve, query: str, step: float, status: int, limit: str) -> None:
-    parameters = {"query": query, "start": 0, "end": 100, "step": step}
-    reply = small.post_form("/api/v1/query_range", parameters)
-    assert reply.status == status
-    assert limit in reply.json()["error"].replace(",", "")
+@pytest.mark.parametrize("name", EXCESSES)
+def test_a_limit_is_named(small: Varve, name: str) -> None:
+    excess = EXCESSES[name]
+    reply = excess.prepare()(small)
+    assert reply.status == excess.status
+    assert excess.phrase in reply.text
     assert_it_carries_on(small)
 
 

@@ -1,0 +1,1 @@
+"""Loads far larger than `--memory`, to see that the server stays inside it."""
