@@ -75,6 +75,7 @@ add_library(varve_engine STATIC
   retention/survey.cpp
   retention/write_ages.cpp
   store/deletion.cpp
+  store/identity.cpp
   store/inventory.cpp
   store/job_board.cpp
   store/live_chunk.cpp
@@ -95,3 +96,22 @@ add_library(varve_engine STATIC
 target_link_libraries(varve_engine
   PUBLIC varve_base varve_compression
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::inlined_vector hwy::hwy hwy::hwy_contrib ${ROARING_LIBRARY})
+
+# What works on a data folder from outside a server.
+add_library(varve_recovery STATIC
+  backup/backup.cpp
+  backup/chunk_store.cpp
+  backup/folder_copy.cpp
+  check/census.cpp
+  check/chunk_damage.cpp
+  check/chunk_losses.cpp
+  check/column_verifier.cpp
+  check/examiner.cpp
+  check/files.cpp
+  check/log_damage.cpp
+  check/mend.cpp
+  check/moment.cpp
+  check/repair.cpp
+  check/reporter.cpp
+  check/salvage.cpp)
+target_link_libraries(varve_recovery PUBLIC varve_engine PRIVATE absl::flat_hash_map)

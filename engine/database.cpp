@@ -3,6 +3,7 @@
 #include "engine/aggregate/keeper.h"
 #include "engine/base/logging.h"
 #include "engine/retention/previewer.h"
+#include "engine/store/identity.h"
 #include "engine/store/metadata_store.h"
 #include "engine/store/scheduler.h"
 #include "engine/write/write_queue.h"
@@ -125,6 +126,7 @@ Status FolderDatabase::Start(const Options& options) {
   VARVE_TRY(file_system.CreateDirectories(folder_.log.directory()));
   VARVE_TRY(file_system.CreateDirectories(folder_.chunks.directory()));
   VARVE_ASSIGN(lock_, file_system.Lock(folder_.lock_path));
+  VARVE_TRY(EnsureIdentity(folder_.identity));
   VARVE_TRY(metadata_.Load());
 
   VARVE_ASSIGN(const Manifest manifest,

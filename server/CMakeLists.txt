@@ -48,7 +48,9 @@ add_library(varve_server STATIC
   api/services.cpp
   api/status.cpp
   api/write.cpp
+  cli/backup.cpp
   cli/check.cpp
+  cli/check_data.cpp
   cli/demo.cpp
   cli/demo_world.cpp
   cli/memory.cpp
@@ -72,7 +74,7 @@ add_library(varve_server STATIC
   json/text.cpp)
 target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_server
-  PUBLIC varve_engine varve_http varve_page varve_query
+  PUBLIC varve_engine varve_http varve_page varve_query varve_recovery
   PRIVATE absl::flat_hash_map absl::strings absl::time Boost::headers dragonbox::dragonbox
           nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp)
 

@@ -10,6 +10,20 @@
 #include "engine/base/logging.h"
 
 namespace varve::engine {
+namespace {
+
+constexpr size_t kSmallFileBodyOffset = FileFormat::kHeaderBytes + sizeof(uint64_t);
+
+// The version seeds the checksum, which tells a later format from a damaged number.
+std::optional<uint32_t> VerifiedVersionOf(std::string_view small_file, std::string_view magic) {
+  if (small_file.size() < kSmallFileBodyOffset || !small_file.starts_with(magic)) return {};
+  WireReader reader(small_file.substr(magic.size()));
+  const auto version = reader.Fixed<uint32_t>();
+  const auto checksum = reader.Fixed<uint64_t>();
+  return checksum == Checksum(reader.rest(), version) ? std::optional(version) : std::nullopt;
+}
+
+}  // namespace
 
 Status WriteWholeFile(FileSystem& file_system, const std::string& path, std::string_view bytes) {
   VARVE_ASSIGN(const auto file, file_system.Create(path));
@@ -69,22 +83,32 @@ SmallFile::SmallFile(FileSystem& file_system, std::string directory, std::string
       format_(format) {}
 
 Result<std::string> SmallFile::Read() const {
-  VARVE_ASSIGN(const uint64_t size, file_system_.Size(path_));
-  std::string bytes(size, '\0');
-  VARVE_TRY(file_system_.ReadAt(path_, 0, bytes));
-  VARVE_TRY(format_.CheckHeader(bytes, path_));
-  WireReader reader(std::string_view(bytes).substr(FileFormat::kHeaderBytes));
-  const auto checksum = reader.Fixed<uint64_t>();
-  if (!reader.ok() || checksum != Checksum(reader.rest(), 0)) {
+  // The size may be that of the file before, so only what is read twice alike is damaged.
+  for (std::optional<std::string> before;;) {
+    VARVE_ASSIGN(const uint64_t size, file_system_.Size(path_));
+    std::string bytes(size, '\0');
+    const Status read = file_system_.ReadAt(path_, 0, bytes);
+    if (read.code() != StatusCode::kCorruption) VARVE_TRY(read);
+    if (read.ok() && IsSound(bytes)) return bytes.substr(kSmallFileBodyOffset);
+    if (std::exchange(before, bytes) != bytes) continue;
+    VARVE_TRY(read);
+    VARVE_TRY(format_.CheckHeader(bytes, path_));
     return Damage(path_, FileFormat::kHeaderBytes, "its checksum does not match");
   }
-  return std::string(reader.rest());
+}
+
+bool SmallFile::IsSound(std::string_view bytes) const {
+  return VerifiedVersionOf(bytes, format_.magic) == format_.version;
+}
+
+bool SmallFile::IsOfLaterVersion(std::string_view bytes) const {
+  return VerifiedVersionOf(bytes, format_.magic) > format_.version;
 }
 
 Status SmallFile::Prepare(std::string_view content) const {
   Bytes bytes;
   format_.PutHeader(bytes);
-  PutFixed(Checksum(content, 0), bytes);
+  PutFixed(Checksum(content, format_.version), bytes);
   bytes.Append(content);
   return WriteWholeFile(file_system_, prepared_path_, bytes.view());
 }
@@ -92,6 +116,11 @@ Status SmallFile::Prepare(std::string_view content) const {
 Status SmallFile::Publish() const {
   VARVE_TRY(file_system_.Rename(prepared_path_, path_));
   return SyncName();
+}
+
+Status SmallFile::Replace(std::string_view content) const {
+  VARVE_TRY(Prepare(content));
+  return Publish();
 }
 
 }  // namespace varve::engine

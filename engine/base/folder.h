@@ -54,13 +54,18 @@ class SmallFile {
 
   const std::string& path() const { return path_; }
 
-  // Fails with kNotFound if the file was never written.
+  // Fails with kNotFound if the file was never written. Another process may be replacing it.
   Result<std::string> Read() const;
+
+  // Of the whole file's bytes.
+  bool IsSound(std::string_view bytes) const;
+  bool IsOfLaterVersion(std::string_view bytes) const;
 
   // Replacing takes two steps. After a failed Prepare the old content stands; after a failed
   // Publish, either may be what a restart finds.
   Status Prepare(std::string_view content) const;
   Status Publish() const;
+  Status Replace(std::string_view content) const;
   // The second half of Publish: makes it durable that the name leads to the present content.
   Status SyncName() const { return file_system_.SyncDirectory(directory_); }
 

@@ -127,6 +127,7 @@ class Local final : public FileSystem {
     while (!out.empty()) {
       const ssize_t got =
           TEMP_FAILURE_RETRY(::pread(file->descriptor(), out.data(), out.size(), offset));
+      if (got < 0 && errno == EIO) return Damage(path, offset, "the disk cannot read it");
       if (got < 0) return Failure("read", path);
       if (got == 0) return Damage(path, offset, "the file ends too soon");
       out = out.subspan(got);
@@ -174,7 +175,8 @@ class Local final : public FileSystem {
     if (::flock(file->descriptor(), LOCK_EX | LOCK_NB) == 0) return file;
     if (errno != EWOULDBLOCK) return Failure("lock", path);
     return Error(StatusCode::kUnavailable,
-                 "the data folder is in use: another server holds the lock {}", path);
+                 "the data folder is in use: a server, a backup or a repair holds the lock {}",
+                 path);
   }
 };
 

@@ -3,8 +3,46 @@
 #include <algorithm>
 
 #include "compression/zstd_frame.h"
+#include "engine/index/postings.h"
 
 namespace varve::engine {
+namespace {
+
+bool IsPossible(const ChunkSummary& summary) {
+  return summary.series > 0 && !summary.time_range.empty() && summary.tier_ns >= 0 &&
+         summary.segments.first <= summary.segments.last &&
+         (summary.buckets == 0 ? summary.bucket_unit_ns == 0 : summary.bucket_unit_ns > 0);
+}
+
+Result<Footer> FooterOf(const PagedFile& file) {
+  // Damage to the first page must cost only what lies on it.
+  Bytes bytes;
+  const Status header = file.Read({0, FileFormat::kHeaderBytes}, bytes);
+  if (header.code() != StatusCode::kCorruption) {
+    VARVE_TRY(header);
+    VARVE_TRY(kChunkFormat.CheckHeader(bytes.view(), file.path()));
+  }
+
+  if (file.size() == 0) return header;
+  const uint64_t end = file.size() - 1;
+  VARVE_TRY(file.Read({end, 1}, bytes));
+  const uint64_t size = std::min<uint64_t>(static_cast<uint8_t>(bytes[0]), end);
+  VARVE_TRY(file.Read({end - size, size}, bytes));
+  WireReader reader(bytes.view());
+  const Footer footer = Footer::Read(reader);
+  if (!reader.done() || !IsPossible(footer.summary))
+    return file.Damaged(end - size, "its footer is malformed");
+  return footer;
+}
+
+}  // namespace
+
+Result<ChunkRecord> ChunkRecord::Read(const NumberedFiles& files, uint64_t number) {
+  const std::string path = files.PathOf(number);
+  VARVE_ASSIGN(const uint64_t file_bytes, files.file_system().Size(path));
+  VARVE_ASSIGN(const Footer footer, FooterOf({files.file_system(), path, number, file_bytes}));
+  return ChunkRecord{number, file_bytes, footer.summary};
+}
 
 size_t ChunkContents::memory_bytes() const {
   return metrics.bytes.capacity() + metrics.metrics.capacity() * sizeof(StoredMetric) +
@@ -13,11 +51,13 @@ size_t ChunkContents::memory_bytes() const {
          groups.groups.capacity() * sizeof(GroupsSection::Group);
 }
 
-Chunk::Chunk(const NumberedFiles& files, Cache& shared_cache, const ChunkRecord& record)
+Chunk::Chunk(const NumberedFiles& files, Cache& shared_cache, const ChunkRecord& record,
+             Checksums checksums)
     : files_(files),
       shared_cache_(shared_cache),
       record_(record),
-      file_(files.file_system(), files.PathOf(record.number), record.number, record.file_bytes) {}
+      file_(files.file_system(), files.PathOf(record.number), record.number, record.file_bytes,
+            checksums) {}
 
 Chunk::~Chunk() {
   shared_cache_.EraseFile(record_.number);
@@ -41,6 +81,10 @@ Result<std::shared_ptr<const ChunkContents>> Chunk::Contents(Cache& cache) const
     for (const StoredMetric& metric : contents.metrics.metrics) {
       if (metric.measurement_label >= measurements->label_count) return Malformed(footer.metrics);
     }
+    for (const GroupsSection::Group& group : contents.groups.groups) {
+      if (group.row_count == 0 || group.row_count > RowGroup::kMaxRows)
+        return Malformed(footer.groups);
+    }
     const GroupsSection::Group& last = contents.groups.groups.back();
     return last.first_row + last.row_count == summary().rows ? Status() : Malformed(footer.groups);
   };
@@ -57,6 +101,15 @@ Result<std::shared_ptr<const PostingsSection>> Chunk::Postings(const LabelsSecti
                                           load);
 }
 
+Result<RowSet> Chunk::RowsIn(const LabelsSection::Name& name, const PostingsSection& postings,
+                             std::span<const uint32_t> labels) const {
+  RowUnion rows;
+  for (const uint32_t label : labels) {
+    if (!rows.AddSerialized(postings.lists[label])) return Malformed(name.postings);
+  }
+  return std::move(rows).Finish();
+}
+
 Result<std::shared_ptr<const RowGroup>> Chunk::Rows(const ChunkContents& contents,
                                                     const GroupsSection::Group& group,
                                                     Cache& cache) const {
@@ -64,32 +117,17 @@ Result<std::shared_ptr<const RowGroup>> Chunk::Rows(const ChunkContents& content
     Bytes bytes;
     VARVE_TRY(ReadFrame(group.index, bytes));
     const RowGroup::Context context{group.columns_offset, group.row_count,
-                                    contents.labels.labels.size(), contents.metrics.metrics.size()};
+                                    contents.labels.labels.size(), contents.metrics.metrics.size(),
+                                    summary().buckets > 0};
     return rows.Decode(bytes.view(), context) ? Status() : Malformed(group.index);
   };
   return cache.GetOrLoad<RowGroup>({record_.number, group.index.offset, kCachedRowGroup}, load);
 }
 
 Result<Footer> Chunk::ReadFooter() const {
-  Bytes bytes;
-  VARVE_TRY(file_.Read({0, FileFormat::kHeaderBytes}, bytes));
-  VARVE_TRY(kChunkFormat.CheckHeader(bytes.view(), file_.path()));
-
-  const uint64_t tail_size = std::min<uint64_t>(file_.size(), UINT8_MAX + 1);
-  const Extent tail{file_.size() - tail_size, tail_size};
-  VARVE_TRY(file_.Read(tail, bytes));
-  const auto size = static_cast<uint8_t>(bytes.back());
-  if (size >= tail_size) return Malformed(tail);
-  WireReader reader(bytes.view().substr(tail_size - 1 - size, size));
-  const Footer footer = Footer::Read(reader);
-  if (!reader.done()) return Malformed(tail);
-
-  Bytes expected;
-  summary().Put(expected);
-  if (!bytes.view().substr(tail_size - 1 - size).starts_with(expected.view())) {
-    return file_.Damaged(tail.offset, "it is not the chunk that the manifest lists");
-  }
-  return footer;
+  VARVE_ASSIGN(const Footer footer, FooterOf(file_));
+  if (footer.summary == summary()) return footer;
+  return file_.Damaged(file_.size(), "it is not the chunk that the manifest lists");
 }
 
 Status Chunk::ReadFrame(Extent extent, Bytes& out) const {

@@ -16,6 +16,9 @@ struct ChunkRecord {
   uint64_t number = 0;
   uint64_t file_bytes = 0;
   ChunkSummary summary;
+
+  // As the file itself gives it.
+  static Result<ChunkRecord> Read(const NumberedFiles& files, uint64_t number);
 };
 
 // What any look into a chunk needs.
@@ -31,7 +34,8 @@ struct ChunkContents {
 class Chunk {
  public:
   // `shared_cache` is told to forget the chunk when it goes.
-  Chunk(const NumberedFiles& files, Cache& shared_cache, const ChunkRecord& record);
+  Chunk(const NumberedFiles& files, Cache& shared_cache, const ChunkRecord& record,
+        Checksums checksums = Checksums::kVerified);
   ~Chunk();
 
   const ChunkRecord& record() const { return record_; }
@@ -45,6 +49,9 @@ class Chunk {
   Result<std::shared_ptr<const ChunkContents>> Contents(Cache& cache) const;
   Result<std::shared_ptr<const PostingsSection>> Postings(const LabelsSection::Name& name,
                                                           Cache& cache) const;
+  // The rows that have any of some labels, which count from the first of `name`.
+  Result<RowSet> RowsIn(const LabelsSection::Name& name, const PostingsSection& postings,
+                        std::span<const uint32_t> labels) const;
   Result<std::shared_ptr<const RowGroup>> Rows(const ChunkContents& contents,
                                                const GroupsSection::Group& group,
                                                Cache& cache) const;

@@ -4,104 +4,63 @@
 #include <numeric>
 
 #include "engine/chunk/column.h"
-#include "engine/index/postings.h"
 #include "engine/index/sorted_values.h"
 #include "engine/read/extent_finder.h"
 
 namespace varve::engine {
-namespace {
 
-class ChunkSource final : public Source {
- public:
-  ChunkSource(std::shared_ptr<const Chunk> chunk, std::shared_ptr<const ChunkContents> contents,
-              Cache& cache)
-      : chunk_(std::move(chunk)), contents_(std::move(contents)), cache_(cache) {}
+bool ChunkSource::AllPresentIn(TimeRange range) const {
+  const ChunkSummary& summary = chunk_->summary();
+  return range.Contains({summary.time_range.first, summary.latest_start}) ||
+         range.Contains({summary.earliest_end, summary.time_range.last});
+}
 
-  uint32_t row_count() const override { return chunk_->summary().rows; }
-  std::span<const Label> labels() const override { return contents_->labels.labels; }
-  std::span<const StoredMetric> metrics() const override { return contents_->metrics.metrics; }
+// Blocks are decoded whole.
+double ChunkSource::EstimateSamplesPerSeries(TimeRange range) const {
+  const ChunkSummary& summary = chunk_->summary();
+  constexpr uint64_t kSamplesPerBucket = sizeof(Bucket) / sizeof(Word);
+  const double all =
+      static_cast<double>(summary.samples + summary.buckets * kSamplesPerBucket) / summary.series;
+  return std::min(all,
+                  all * ShareCovered(summary.time_range, range) + compression::kMaxBlockValues);
+}
 
-  int64_t bucket_unit_ns() const override { return chunk_->summary().bucket_unit_ns; }
+Result<RowSet> ChunkSource::RowsWithTag(const Matcher& matcher, bool fits) const {
+  const LabelsSection::Name* name = contents_->labels.Find(matcher.name());
+  if (name == nullptr) return RowSet();
+  const std::span<const Label> named = contents_->labels.LabelsOf(*name);
+  Buffer<uint32_t> chosen;
+  ForEachValue(
+      matcher, fits, named, [](const Label& label) { return label.value; },
+      [&](const Label& label) { chosen.push_back(&label - named.data()); });
+  return RowsWith(*name, chosen);
+}
 
-  bool AllPresentIn(TimeRange range) const override {
-    const ChunkSummary& summary = chunk_->summary();
-    return range.Contains({summary.time_range.first, summary.latest_start}) ||
-           range.Contains({summary.earliest_end, summary.time_range.last});
-  }
-
-  // Blocks are decoded whole.
-  double EstimateSamplesPerSeries(TimeRange range) const override {
-    const ChunkSummary& summary = chunk_->summary();
-    constexpr uint64_t kSamplesPerBucket = sizeof(Bucket) / sizeof(Word);
-    const double all =
-        static_cast<double>(summary.samples + summary.buckets * kSamplesPerBucket) / summary.series;
-    return std::min(all,
-                    all * ShareCovered(summary.time_range, range) + compression::kMaxBlockValues);
-  }
-
-  Result<RowSet> RowsWithTag(const Matcher& matcher, bool fits) const override {
-    const LabelsSection::Name* name = contents_->labels.Find(matcher.name());
-    if (name == nullptr) return RowSet();
-    const std::span<const Label> named = contents_->labels.LabelsOf(*name);
-    Buffer<uint32_t> chosen;
-    ForEachValue(
-        matcher, fits, named, [](const Label& label) { return label.value; },
-        [&](const Label& label) { chosen.push_back(&label - named.data()); });
-    return RowsWith(*name, chosen);
-  }
-
-  Result<RowSet> RowsWithMeasurement(std::span<const uint32_t> measurements) const override {
-    return RowsWith(contents_->labels.names.front(), measurements);
-  }
-
-  std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const override {
-    std::vector<uint32_t> named;
-    ForEachValue(
-        matcher, !matcher.negated(), metrics(),
-        [](const StoredMetric& metric) { return metric.name.value; },
-        [&](const StoredMetric& metric) { named.push_back(&metric - metrics().data()); });
-    return named;
-  }
-
-  // They were written in that order.
-  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t>) const override {
-    Buffer<uint32_t> rows(row_count());
-    std::iota(rows.begin(), rows.end(), 0);
-    return rows;
-  }
-
-  Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
-                 std::optional<TimeRange> present_in, Hits& hits) const override;
-
-  std::unique_ptr<PartReader> NewReader() const override {
-    return std::make_unique<ColumnReader>(chunk_->file(), cache_);
-  }
-
-  size_t index_bytes() const override { return contents_->memory_bytes(); }
-  std::shared_ptr<const Source> WithoutIndex() const override {
-    return std::make_shared<const ChunkSource>(chunk_, nullptr, cache_);
-  }
-
- private:
-  // `chosen` count from the first label of `name`.
-  Result<RowSet> RowsWith(const LabelsSection::Name& name, std::span<const uint32_t> chosen) const;
-
-  const std::shared_ptr<const Chunk> chunk_;
-  const std::shared_ptr<const ChunkContents> contents_;
-  Cache& cache_;
-};
+Result<RowSet> ChunkSource::RowsWithMeasurement(std::span<const uint32_t> measurements) const {
+  return RowsWith(contents_->labels.names.front(), measurements);
+}
 
 Result<RowSet> ChunkSource::RowsWith(const LabelsSection::Name& name,
                                      std::span<const uint32_t> chosen) const {
   if (chosen.empty()) return RowSet();
   VARVE_ASSIGN(const auto postings, chunk_->Postings(name, cache_));
-  RowUnion rows;
-  for (const uint32_t label : chosen) {
-    if (!rows.AddSerialized(postings->lists[label])) {
-      return chunk_->file().Damaged(name.postings.offset, "a posting list is malformed");
-    }
-  }
-  return std::move(rows).Finish();
+  return chunk_->RowsIn(name, *postings, chosen);
+}
+
+std::vector<uint32_t> ChunkSource::MetricsNamed(const Matcher& matcher) const {
+  std::vector<uint32_t> named;
+  ForEachValue(
+      matcher, !matcher.negated(), metrics(),
+      [](const StoredMetric& metric) { return metric.name.value; },
+      [&](const StoredMetric& metric) { named.push_back(&metric - metrics().data()); });
+  return named;
+}
+
+// They were written in that order.
+Buffer<uint32_t> ChunkSource::RowsInLabelOrder(std::span<const uint32_t>) const {
+  Buffer<uint32_t> rows(row_count());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
@@ -121,8 +80,7 @@ Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wa
     const Tags tags(labels().data(), group->LabelsOf(row - place->first_row).subspan(1));
     for (const RowGroup::Entry& entry : group->SeriesOf(row - place->first_row)) {
       if (!wanted.empty() && !wanted[entry.metric]) continue;
-      const Part part{entry.timeline, entry.column_offset, entry.column_size, 0,
-                      entry.holds_buckets};
+      const Part part = PartOf(entry);
       if (present_in) {
         VARVE_ASSIGN(const bool present, extents.IsPresent(part, *present_in));
         if (!present) continue;
@@ -134,7 +92,13 @@ Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wa
   return {};
 }
 
-}  // namespace
+std::unique_ptr<PartReader> ChunkSource::NewReader() const {
+  return std::make_unique<ColumnReader>(chunk_->file(), cache_);
+}
+
+std::shared_ptr<const Source> ChunkSource::WithoutIndex() const {
+  return std::make_shared<const ChunkSource>(chunk_, nullptr, cache_);
+}
 
 Result<std::shared_ptr<const Source>> OpenSource(std::shared_ptr<const Chunk> chunk, Cache& cache) {
   VARVE_ASSIGN(auto contents, chunk->Contents(cache));

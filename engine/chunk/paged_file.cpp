@@ -8,8 +8,7 @@
 namespace varve::engine {
 namespace {
 
-constexpr size_t kChecksumBytes = sizeof(uint64_t);
-constexpr size_t kStoredPageBytes = kPageBytes + kChecksumBytes;
+constexpr size_t kChecksumBytes = kStoredPageBytes - kPageBytes;
 constexpr size_t kWriteBytes = 256 << 10;
 
 uint64_t PagesIn(uint64_t bytes, uint64_t page_bytes) {
@@ -22,6 +21,19 @@ Status CheckBounds(const PagedFile& file, Extent extent) {
 }
 
 }  // namespace
+
+bool IsSoundPage(std::string_view stored, uint64_t number) {
+  if (stored.size() <= kChecksumBytes) return false;
+  const std::string_view content = stored.substr(0, stored.size() - kChecksumBytes);
+  return Checksum(content, number) == LoadFixed<uint64_t>(content.end());
+}
+
+Status PagesDamaged(std::string_view path, uint64_t first, size_t count) {
+  return Damage(path, first * kStoredPageBytes,
+                count == 1
+                    ? "the checksum of the page there does not match"
+                    : fmt::format("the checksums of {} pages from there do not match", count));
+}
 
 Result<Extent> PagedWriter::Append(std::string_view bytes) {
   const Extent extent{size_, bytes.size()};
@@ -53,12 +65,14 @@ void PagedWriter::EndPage(size_t size) {
 }
 
 PagedFile::PagedFile(FileSystem& file_system, std::string path, uint64_t number,
-                     uint64_t file_bytes)
+                     uint64_t file_bytes, Checksums checksums)
     : file_system_(file_system),
       path_(std::move(path)),
       number_(number),
       file_bytes_(file_bytes),
-      size_(file_bytes - PagesIn(file_bytes, kStoredPageBytes) * kChecksumBytes) {}
+      size_(file_bytes -
+            std::min(file_bytes, PagesIn(file_bytes, kStoredPageBytes) * kChecksumBytes)),
+      checksums_(checksums) {}
 
 Status PagedFile::Read(Extent extent, Bytes& out) const {
   VARVE_TRY(CheckBounds(*this, extent));
@@ -75,10 +89,11 @@ Status PagedFile::Read(Extent extent, Bytes& out) const {
   size_t skipped = extent.offset % kPageBytes;
   for (size_t at = 0; at < out.size(); at += kStoredPageBytes, ++page) {
     const std::string_view stored = out.view().substr(at, kStoredPageBytes);
-    const std::string_view content = stored.substr(0, stored.size() - kChecksumBytes);
-    if (Checksum(content, page) != LoadFixed<uint64_t>(content.end())) {
-      return Damaged(page * kPageBytes, "the checksum of the page there does not match");
+    if (checksums_ == Checksums::kVerified && !IsSoundPage(stored, page)) {
+      damaged_ = true;
+      return PagesDamaged(path_, page, 1);
     }
+    const std::string_view content = stored.substr(0, stored.size() - kChecksumBytes);
     const std::string_view wanted = content.substr(std::exchange(skipped, 0), extent.size - kept);
     if (wanted.data() != out.data()) std::memmove(out.data() + kept, wanted.data(), wanted.size());
     kept += wanted.size();

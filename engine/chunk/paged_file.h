@@ -16,6 +16,15 @@
 namespace varve::engine {
 
 inline constexpr size_t kPageBytes = 16 << 10;
+inline constexpr size_t kStoredPageBytes = kPageBytes + sizeof(uint64_t);
+
+// `stored` is a page with its checksum, and `number` counts from 0.
+bool IsSoundPage(std::string_view stored, uint64_t number);
+// Reports `count` pages in a row that are not.
+Status PagesDamaged(std::string_view path, uint64_t first, size_t count);
+
+// Ignoring them serves only to guess what a damaged file held.
+enum class Checksums : uint8_t { kVerified, kIgnored };
 
 // What a chunk keeps in a Cache.
 enum CachedKind : uint8_t { kCachedPage, kCachedContents, kCachedPostings, kCachedRowGroup };
@@ -52,7 +61,8 @@ class PagedWriter {
 class PagedFile {
  public:
   // `number` names the file in caches.
-  PagedFile(FileSystem& file_system, std::string path, uint64_t number, uint64_t file_bytes);
+  PagedFile(FileSystem& file_system, std::string path, uint64_t number, uint64_t file_bytes,
+            Checksums checksums = Checksums::kVerified);
 
   const std::string& path() const { return path_; }
   uint64_t number() const { return number_; }
@@ -71,6 +81,7 @@ class PagedFile {
   const uint64_t number_;
   const uint64_t file_bytes_;
   const uint64_t size_;
+  const Checksums checksums_;
   mutable std::atomic<bool> damaged_ = false;
 };
 

@@ -78,6 +78,7 @@ bool RowGroup::Decode(std::string_view bytes, const Context& context) {
     entry.metric = metric / 4;
     entry.holds_buckets = (metric & 2) != 0;
     entry.has_text = (metric & 1) != 0;
+    if (entry.holds_buckets && !context.has_buckets) return false;
   }
   uint64_t timeline = 0;
   for (Entry& entry : series) entry.timeline = timeline += reader.SignedVarint();

@@ -11,6 +11,8 @@ namespace varve::engine {
 // Some adjacent rows of a chunk: their labels, their series, and where those keep their samples.
 // A query decodes only the groups that hold its rows.
 struct RowGroup {
+  static constexpr size_t kMaxRows = 1024;
+
   // The samples of a series, or its buckets. A series with both has two, in that order.
   struct Entry {
     uint64_t timeline;
@@ -33,6 +35,7 @@ struct RowGroup {
     size_t rows;
     size_t label_count;
     size_t metric_count;
+    bool has_buckets;
   };
 
   RowGroup() { bounds.push_back({0, 0}); }

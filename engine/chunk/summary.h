@@ -11,6 +11,8 @@ namespace varve::engine {
 struct SegmentRange {
   uint64_t first = 0;
   uint64_t last = 0;
+
+  bool operator==(const SegmentRange&) const = default;
 };
 
 // Totals over some series.
@@ -25,6 +27,7 @@ struct SeriesTotals {
   uint64_t heaviest_series_bytes = 0;  // Decoded.
 
   void Include(const SeriesTotals& other);
+  bool operator==(const SeriesTotals&) const = default;
 };
 
 // What is known of a chunk without opening it: enough to skip it in a query and to plan merges.
@@ -40,6 +43,7 @@ struct ChunkSummary : SeriesTotals {
 
   void Put(Bytes& out) const;
   static ChunkSummary Read(WireReader& reader);
+  bool operator==(const ChunkSummary&) const = default;
 };
 
 }  // namespace varve::engine

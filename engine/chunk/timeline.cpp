@@ -44,7 +44,40 @@ Result<TimeRange> TimelineReader::ExtentIn(uint64_t offset, TimeRange range) {
   return extent;
 }
 
+Result<std::vector<TimeRange>> TimelineReader::BlockRanges(uint64_t offset) {
+  std::vector<TimeRange> ranges;
+  bool rising = true;
+  const auto add = [&](size_t block, Timestamp start, uint64_t) {
+    rising = rising && (block == 0 || ranges.back().first < start);
+    if (rising && block > 0) ranges.back().last = start - 1;
+    ranges.push_back({start, kMaxTimestamp});
+  };
+  VARVE_TRY(ReadDirectory(offset, add).status());
+  if (!rising) return cursor_.file().Damaged(offset, "a timeline is out of order");
+  return ranges;
+}
+
 Status TimelineReader::Locate(uint64_t offset, TimeRange range) {
+  block_offsets_.resize(1);
+  block_offsets_[0] = offset;
+  const auto add = [&](size_t block, Timestamp start, uint64_t size) {
+    if (start <= range.first) {
+      blocks_.first = block;
+      block_offsets_[0] = block_offsets_.back();
+      block_offsets_.resize(1);
+    } else if (start > range.last) {
+      return;
+    }
+    block_offsets_.push_back(block_offsets_.back() + size);
+  };
+  VARVE_ASSIGN(const size_t directory_size, ReadDirectory(offset, add));
+  blocks_.end = blocks_.first + block_offsets_.size() - 1;
+  for (uint64_t& each : block_offsets_) each += directory_size;
+  return {};
+}
+
+template <typename Visit>
+Result<size_t> TimelineReader::ReadDirectory(uint64_t offset, Visit visit) {
   VARVE_ASSIGN(std::string_view directory, ReadAtMost(offset, 2 * kMaxVarintBytes));
   blocks_ = {.series_samples = WireReader(directory).Varint()};
   const size_t block_count = blocks_.series_blocks();
@@ -54,25 +87,13 @@ Status TimelineReader::Locate(uint64_t offset, TimeRange range) {
 
   WireReader reader(directory);
   reader.Varint();
-  block_offsets_.resize(1);
-  block_offsets_[0] = offset;
   uint64_t start_sum = 0;
   for (size_t block = 0; block < block_count && reader.ok(); ++block) {
     const Timestamp start = block == 0 ? kMinTimestamp : Timestamp(start_sum += reader.Varint());
-    const uint64_t size = reader.Varint();
-    if (start <= range.first) {
-      blocks_.first = block;
-      block_offsets_[0] = block_offsets_.back();
-      block_offsets_.resize(1);
-    } else if (start > range.last) {
-      continue;
-    }
-    block_offsets_.push_back(block_offsets_.back() + size);
+    visit(block, start, reader.Varint());
   }
   if (!reader.ok()) return cursor_.file().Damaged(offset, "a timeline is malformed");
-  blocks_.end = blocks_.first + block_offsets_.size() - 1;
-  for (uint64_t& each : block_offsets_) each += directory.size() - reader.rest().size();
-  return {};
+  return directory.size() - reader.rest().size();
 }
 
 Status TimelineReader::Decode(size_t first_block, size_t end_block) {

@@ -3,6 +3,7 @@
 // A timeline is the rising times of a series, in blocks. Series with equal times share one.
 
 #include <span>
+#include <vector>
 
 #include "engine/base/blocks.h"
 #include "engine/base/time.h"
@@ -47,11 +48,16 @@ class TimelineReader {
   Status Decode(size_t first_block, size_t end_block);
   // The first and last time in `range`.
   Result<TimeRange> ExtentIn(uint64_t offset, TimeRange range);
+  // The times for which each block would be decoded. Together they are all time.
+  Result<std::vector<TimeRange>> BlockRanges(uint64_t offset);
 
   const BlockSpan& blocks() const { return blocks_; }
   std::span<const Timestamp> times() const { return times_; }
 
  private:
+  // Calls visit(block, start time, size) for each block, and returns the directory's own size.
+  template <typename Visit>
+  Result<size_t> ReadDirectory(uint64_t offset, Visit visit);
   Result<std::string_view> ReadAtMost(uint64_t offset, uint64_t size);
 
   PageCursor cursor_;

@@ -1,5 +1,7 @@
 #include "engine/log/record.h"
 
+#include <algorithm>
+
 #include "engine/base/blocks.h"
 #include "engine/head/row_table.h"
 
@@ -7,8 +9,6 @@ namespace varve::engine {
 namespace {
 
 using compression::kMaxBlockValues;
-
-constexpr uint32_t kUndefined = UINT32_MAX;
 
 // Each block comes after its size, in two bytes.
 template <auto Encode>
@@ -30,6 +30,12 @@ bool UnpackColumn(WireReader& reader, size_t size, Buffer<int64_t>& out) {
     if (!Decode(reader.Take(reader.Fixed<uint16_t>()), {out.Extend(count), count})) return false;
   }
   return true;
+}
+
+bool IsValue(ValueType type, Word word, std::string_view text_pool) {
+  const auto bits = static_cast<uint64_t>(word);
+  if (type == ValueType::kString) return (bits & UINT32_MAX) + (bits >> 32) <= text_pool.size();
+  return type != ValueType::kBoolean || bits <= 1;
 }
 
 void StartItem(RecordItem kind, uint64_t number, Bytes& out) {
@@ -116,7 +122,8 @@ const Entries* RecordReader::Read(std::string_view payload) {
 }
 
 bool RecordReader::ReadDefinition(RecordItem kind, WireReader& reader) {
-  const uint32_t logged = reader.Varint();
+  const uint64_t logged = reader.Varint();
+  const auto name_of = [this](uint32_t label) { return table_.arrays().labels[label].name; };
   uint32_t number = 0;
   switch (kind) {
     case kLabelItem:
@@ -124,6 +131,7 @@ bool RecordReader::ReadDefinition(RecordItem kind, WireReader& reader) {
       break;
     case kMetricItem:
       if (!Translate(kLabelItem, reader.Varint(), number)) return false;
+      if (name_of(number) != kMeasurementLabel) return false;
       number = table_.InternMetric(number, reader.Text());
       break;
     case kShapeItem:
@@ -141,13 +149,15 @@ bool RecordReader::ReadDefinition(RecordItem kind, WireReader& reader) {
       for (uint32_t& label : labels_) {
         if (!Translate(kLabelItem, reader.Varint(), label)) return false;
       }
-      if (labels_.empty()) return false;
+      if (labels_.empty() || name_of(labels_[0]) != kMeasurementLabel ||
+          std::ranges::adjacent_find(labels_, std::greater_equal(), name_of) != labels_.end()) {
+        return false;
+      }
       number = table_.InternRow(labels_);
       break;
     default:
       return false;
   }
-  if (logged >= numbers_[kind].size()) numbers_[kind].resize(size_t{logged} + 1, kUndefined);
   numbers_[kind][logged] = number;
   return true;
 }
@@ -170,13 +180,33 @@ bool RecordReader::ReadPoints(WireReader& reader) {
   if (!UnpackColumn<compression::DecodeIntegers>(reader, word_count, words_)) return false;
   entries_.words = words_;
   entries_.text_pool = reader.rest();
-  return reader.ok();
+  return reader.ok() && PointsAreSound();
+}
+
+// What a head takes on trust.
+bool RecordReader::PointsAreSound() const {
+  const auto& table = table_.arrays();
+  const Word* word = entries_.words.data();
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    const uint32_t measurement = table.LabelsOf(entries_.rows[i])[0];
+    const std::span<const Column> columns = table.shapes[entries_.shapes[i]].columns;
+    bool has_series = columns.empty();
+    for (const Column& column : columns) {
+      if (!IsValue(column.type, *word++, entries_.text_pool)) return false;
+      if (column.metric == Column::kOverridden) continue;
+      if (table.metrics[column.metric].measurement_label != measurement) return false;
+      has_series = true;
+    }
+    if (!has_series) return false;
+  }
+  return true;
 }
 
 template <typename Number>
 bool RecordReader::Translate(RecordItem kind, uint64_t logged, Number& number) const {
-  if (logged >= numbers_[kind].size() || numbers_[kind][logged] == kUndefined) return false;
-  number = numbers_[kind][logged];
+  const auto found = numbers_[kind].find(logged);
+  if (found == numbers_[kind].end()) return false;
+  number = found->second;
   return true;
 }
 

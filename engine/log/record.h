@@ -3,6 +3,8 @@
 // The payload of a log record, which is one write: the definitions of whatever its segment has not
 // met yet, then its points in terms of their numbers.
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -48,12 +50,14 @@ class RecordReader {
  private:
   bool ReadDefinition(RecordItem kind, WireReader& reader);
   bool ReadPoints(WireReader& reader);
+  bool PointsAreSound() const;
   // Turns a number of the segment into one of the table. False if it was never defined.
   template <typename Number>
   bool Translate(RecordItem kind, uint64_t logged, Number& number) const;
 
   RowTable& table_;
-  std::array<std::vector<uint32_t>, kPointsItem> numbers_;
+  // Not arrays, whose size a damaged number would choose.
+  std::array<absl::flat_hash_map<uint64_t, uint32_t>, kPointsItem> numbers_;
   Buffer<uint32_t> labels_;
   Buffer<Column> columns_;
   Buffer<Word> words_;

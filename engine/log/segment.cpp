@@ -11,14 +11,25 @@ namespace varve::engine {
 namespace {
 
 constexpr FileFormat kLogFormat{"VARVELOG", 1};
-constexpr size_t kHeaderBytes = FileFormat::kHeaderBytes + 3 * sizeof(uint64_t);
-constexpr size_t kFrameBytes = sizeof(uint32_t) + sizeof(uint64_t);
 
 // A record verifies only in its own place and file. So neither stale disk blocks nor a user's
 // string that imitates a record can pass for one.
 uint64_t RecordChecksum(std::string_view payload, uint64_t salt, uint64_t offset) {
   return Checksum(payload, salt + offset);
 }
+
+Status SetAside(FileSystem& file_system, const std::string& path, uint64_t offset,
+                std::string_view tail) {
+  const std::string aside = fmt::format("{}.{}.torn", path, offset);
+  const Status written = WriteWholeFile(file_system, aside, tail);
+  if (!IsDiskFull(written)) VARVE_TRY(written);
+  Log(Severity::kWarning,
+      "{} has a torn tail at offset {}: {} bytes that were never acknowledged are {}", path, offset,
+      tail.size(), written.ok() ? "set aside in " + aside : "dropped, as the disk is full");
+  return {};
+}
+
+}  // namespace
 
 std::optional<std::string_view> RecordAt(std::string_view file, uint64_t offset, uint64_t salt) {
   WireReader reader(file.substr(offset));
@@ -36,19 +47,6 @@ bool HasMarkAfter(std::string_view file, uint64_t offset, uint64_t salt) {
   }
   return false;
 }
-
-Status SetAside(FileSystem& file_system, const std::string& path, uint64_t offset,
-                std::string_view tail) {
-  const std::string aside = fmt::format("{}.{}.torn", path, offset);
-  const Status written = WriteWholeFile(file_system, aside, tail);
-  if (!IsDiskFull(written)) VARVE_TRY(written);
-  Log(Severity::kWarning,
-      "{} has a torn tail at offset {}: {} bytes that were never acknowledged are {}", path, offset,
-      tail.size(), written.ok() ? "set aside in " + aside : "dropped, as the disk is full");
-  return {};
-}
-
-}  // namespace
 
 Result<SegmentWriter> SegmentWriter::Create(const NumberedFiles& files, uint64_t number,
                                             uint64_t previous_bytes) {
@@ -68,9 +66,9 @@ Result<SegmentWriter> SegmentWriter::Create(const NumberedFiles& files, uint64_t
 
 void SegmentWriter::Add(std::initializer_list<std::string_view> parts) {
   const size_t start = queued_.size();
-  queued_.Extend(kFrameBytes);
+  queued_.Extend(kRecordFrameBytes);
   for (const std::string_view part : parts) queued_.Append(part);
-  const std::string_view payload = queued_.view().substr(start + kFrameBytes);
+  const std::string_view payload = queued_.view().substr(start + kRecordFrameBytes);
   const auto size = static_cast<uint32_t>(payload.size());
   const uint64_t checksum = RecordChecksum(payload, salt_, written_bytes_ + start);
   std::memcpy(queued_.data() + start, &size, sizeof size);
@@ -104,17 +102,23 @@ Result<std::optional<SegmentHeader>> SegmentHeader::Read(const NumberedFiles& fi
                                                          uint64_t number) {
   const std::string path = files.PathOf(number);
   VARVE_ASSIGN(const uint64_t size, files.file_system().Size(path));
-  if (size <= kHeaderBytes) return std::nullopt;
-  Bytes bytes(kHeaderBytes);
+  if (size <= kBytes) return std::nullopt;
+  Bytes bytes(kBytes);
   VARVE_TRY(files.file_system().ReadAt(path, 0, bytes));
-  VARVE_TRY(kLogFormat.CheckHeader(bytes.view(), path));
-  WireReader reader(bytes.view().substr(FileFormat::kHeaderBytes));
-  const SegmentHeader header{reader.Fixed<uint64_t>(), reader.Fixed<uint64_t>()};
-  const std::string_view covered = bytes.view().substr(0, kHeaderBytes - sizeof(uint64_t));
-  if (reader.Fixed<uint64_t>() != Checksum(covered, number)) {
-    return Damage(path, 0, "the checksum of its header does not match");
-  }
-  return header;
+  VARVE_TRY(Verify(bytes.view(), number, path));
+  return Parse(bytes.view());
+}
+
+Status SegmentHeader::Verify(std::string_view file, uint64_t number, std::string_view path) {
+  VARVE_TRY(kLogFormat.CheckHeader(file, path));
+  const std::string_view covered = file.substr(0, kBytes - sizeof(uint64_t));
+  if (LoadFixed<uint64_t>(covered.end()) == Checksum(covered, number)) return {};
+  return Damage(path, 0, "the checksum of its header does not match");
+}
+
+SegmentHeader SegmentHeader::Parse(std::string_view file) {
+  WireReader reader(file.substr(FileFormat::kHeaderBytes));
+  return {reader.Fixed<uint64_t>(), reader.Fixed<uint64_t>()};
 }
 
 Result<uint64_t> ReplaySegment(const NumberedFiles& files, uint64_t number,
@@ -125,7 +129,7 @@ Result<uint64_t> ReplaySegment(const NumberedFiles& files, uint64_t number,
   Bytes bytes(std::min(size, closed_bytes.value_or(size)));
   VARVE_TRY(files.file_system().ReadAt(path, 0, bytes));
 
-  uint64_t offset = kHeaderBytes;
+  uint64_t offset = SegmentHeader::kBytes;
   uint64_t last_mark = offset;
   uint64_t records_end = offset;
   while (offset < bytes.size()) {
@@ -133,7 +137,7 @@ Result<uint64_t> ReplaySegment(const NumberedFiles& files, uint64_t number,
     if (!payload) break;
     if (!payload->empty() && !visit(*payload)) return Damage(path, offset, "a record is malformed");
     if (payload->empty()) last_mark = offset;
-    offset += kFrameBytes + payload->size();
+    offset += kRecordFrameBytes + payload->size();
     if (!payload->empty()) records_end = offset;
   }
 

@@ -59,12 +59,24 @@ struct FailedTail {
 };
 
 struct SegmentHeader {
+  static constexpr size_t kBytes = FileFormat::kHeaderBytes + 3 * sizeof(uint64_t);
+
   // Empty if a crash came before the header was durable, and so before any record.
   static Result<std::optional<SegmentHeader>> Read(const NumberedFiles& files, uint64_t number);
+  // Its two steps. Both require that `file` has kBytes.
+  static Status Verify(std::string_view file, uint64_t number, std::string_view path);
+  static SegmentHeader Parse(std::string_view file);
 
   uint64_t salt;
   uint64_t previous_bytes;
 };
+
+// The size and checksum that precede a payload.
+inline constexpr size_t kRecordFrameBytes = sizeof(uint32_t) + sizeof(uint64_t);
+
+// The payload of the record at `offset`, if a sound one starts there.
+std::optional<std::string_view> RecordAt(std::string_view file, uint64_t offset, uint64_t salt);
+bool HasMarkAfter(std::string_view file, uint64_t offset, uint64_t salt);
 
 // Calls `visit` with each record's payload, and returns where the last one ends. `visit` returns
 // false for a malformed one. A segment that a later one closed must be sound up to `closed_bytes`.

@@ -7,7 +7,6 @@ namespace {
 
 // A group's index is decoded whole to find one row, so it stays small. The weight keeps groups of
 // long series small too, so that they spread over threads and fit in memory.
-constexpr size_t kMaxGroupRows = 1024;
 constexpr size_t kMaxGroupSeries = 4096;
 constexpr size_t kMaxGroupWeight = 256 << 10;
 
@@ -99,7 +98,7 @@ Status RowMerger::Next(GroupPlan& plan) {
   plan.rows.Clear();
   plan.parts.clear();
   plan.part_ends.clear();
-  for (size_t weight = 0; plan.rows.row_count() < kMaxGroupRows &&
+  for (size_t weight = 0; plan.rows.row_count() < RowGroup::kMaxRows &&
                           plan.rows.series.size() < kMaxGroupSeries && weight < kMaxGroupWeight;) {
     for (Cursor* cursor : on_row_) VARVE_TRY(cursor->NextRow());
     on_row_.clear();

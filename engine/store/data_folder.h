@@ -10,15 +10,21 @@ namespace varve::engine {
 // The files of a data folder.
 struct DataFolder {
   DataFolder(FileSystem& file_system, const std::string& directory)
-      : lock_path(directory + "/LOCK"),
+      : path(directory),
+        lock_path(directory + "/LOCK"),
         reserve_path(directory + "/RESERVE"),
+        identity(file_system, directory, "ID", {"VARVEIDN", 1}),
         manifest(Manifest::FileIn(file_system, directory)),
         metadata(file_system, directory, "METADATA", {"VARVEMET", 1}),
         log(file_system, directory + "/log", ".log"),
         chunks(file_system, directory + "/chunks", ".chunk") {}
 
+  FileSystem& file_system() const { return log.file_system(); }
+
+  std::string path;
   std::string lock_path;
   std::string reserve_path;
+  SmallFile identity;
   SmallFile manifest;
   SmallFile metadata;
   NumberedFiles log;

@@ -33,12 +33,17 @@ Result<std::shared_ptr<const Source>> LiveChunk::Open(Cache& cache) const {
   return erasures_ ? erasures_->Apply(std::move(source)) : source;
 }
 
-void SortForReading(Chunks& chunks) {
-  std::ranges::sort(chunks, {}, [](const LiveChunk& chunk) {
-    const ChunkSummary& summary = chunk->summary();
+bool IsReadBefore(const ChunkRecord& a, const ChunkRecord& b) {
+  const auto place = [](const ChunkRecord& chunk) {
+    const ChunkSummary& summary = chunk.summary;
     return std::tuple(-summary.tier_ns, summary.segments.first, summary.time_range.first,
-                      chunk->record().number);
-  });
+                      chunk.number);
+  };
+  return place(a) < place(b);
+}
+
+void SortForReading(Chunks& chunks) {
+  std::ranges::sort(chunks, IsReadBefore, [](const LiveChunk& chunk) { return chunk->record(); });
 }
 
 Result<Sources> OpenAll(const Chunks& chunks, Cache& cache) {

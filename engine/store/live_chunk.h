@@ -36,6 +36,7 @@ class LiveChunk {
 // In the order of reading: those of tiers first, the coarsest first and each tier's by time, and
 // then those of the log, in its order.
 using Chunks = std::vector<LiveChunk>;
+bool IsReadBefore(const ChunkRecord& a, const ChunkRecord& b);
 void SortForReading(Chunks& chunks);
 
 // Leaves out, unread, those that were erased whole.

@@ -18,8 +18,7 @@ Result<Manifest> StartManifest(const SmallFile& file, const NumberedFiles& chunk
                  files->directory());
   }
   Manifest manifest;
-  VARVE_TRY(file.Prepare(manifest.Encode().view()));
-  VARVE_TRY(file.Publish());
+  VARVE_TRY(file.Replace(manifest.Encode().view()));
   return manifest;
 }
 
@@ -69,6 +68,12 @@ Bytes Manifest::Encode() const {
     }
   }
   return bytes;
+}
+
+const Manifest::Entry* Manifest::Find(uint64_t chunk) const {
+  const auto found =
+      std::ranges::find(chunks, chunk, [](const Entry& entry) { return entry.record.number; });
+  return found == chunks.end() ? nullptr : &*found;
 }
 
 Result<Manifest> OpenManifest(const SmallFile& file, const NumberedFiles& chunk_files,

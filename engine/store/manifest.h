@@ -23,6 +23,8 @@ struct Manifest {
   static SmallFile FileIn(FileSystem& file_system, const std::string& directory);
   static Result<Manifest> Read(const SmallFile& file);
   Bytes Encode() const;
+  // Null if the chunk is not listed.
+  const Entry* Find(uint64_t chunk) const;
 
   uint64_t sealed_through = 0;  // The last segment that the chunks hold.
   uint64_t next_chunk = 1;      // No number is published twice.

@@ -51,8 +51,7 @@ Status MetadataStore::Update(std::span<const MetricMetadata> updates, std::strin
     return Error(StatusCode::kLimit, "metric metadata would pass the limit of {} MiB in all",
                  kMaxBytes >> 20);
   }
-  Status stored = file_.Prepare(bytes.view());
-  if (stored.ok()) stored = file_.Publish();
+  const Status stored = file_.Replace(bytes.view());
   if (!stored.ok()) return {StatusCode::kUnavailable, std::string(stored.message())};
   by_scope_ = std::move(updated);
   return {};

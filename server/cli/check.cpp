@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "server/cli/check_data.h"
 #include "server/config/config.h"
 #include "server/config/forecast.h"
 #include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
 
 namespace varve::server {
+namespace {
 
 Status CheckConfig(const std::string& path) {
   constexpr size_t kShownBytes = 200;
@@ -35,6 +37,13 @@ Status CheckConfig(const std::string& path) {
   }
   if (config.certificate) fmt::print("The server speaks HTTPS.\n");
   return {};
+}
+
+}  // namespace
+
+Status Check(const CheckFlags& flags) {
+  if (flags.config) return CheckConfig(*flags.config);
+  return flags.repair ? RepairData(flags.data) : CheckData(flags.data);
 }
 
 }  // namespace varve::server

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <exception>
 
+#include "server/cli/backup.h"
 #include "server/cli/check.h"
 #include "server/cli/serve.h"
 #include "server/cli/token.h"
@@ -45,10 +46,33 @@ const CLI::App& AddToken(CLI::App& app, TokenFlags& flags) {
   return token;
 }
 
-const CLI::App& AddCheck(CLI::App& app, std::string& config) {
-  CLI::App& check = *app.add_subcommand("check", "Check a configuration, and say what it means");
-  check.add_option("--config", config, "The TOML configuration")->type_name("FILE")->required();
+const CLI::App& AddCheck(CLI::App& app, CheckFlags& flags) {
+  CLI::App& check =
+      *app.add_subcommand("check", "Check a data folder for damage, or a configuration");
+  CLI::Option* data =
+      check.add_option("--data", flags.data, "The data folder, which a server may be using")
+          ->type_name("DIR")
+          ->capture_default_str();
+  CLI::Option* repair =
+      check.add_flag("--repair", flags.repair,
+                     "Set what is damaged aside and keep the rest; stop the server first");
+  check
+      .add_option("--config", flags.config,
+                  "Check this configuration instead, and say what it means")
+      ->type_name("FILE")
+      ->excludes(data, repair);
   return check;
+}
+
+const CLI::App& AddBackup(CLI::App& app, BackupFlags& flags) {
+  CLI::App& backup = *app.add_subcommand("backup", "Copy a data folder, or update its copy");
+  backup.add_option("--data", flags.data, "The data folder, which a server may be using")
+      ->type_name("DIR")
+      ->capture_default_str();
+  backup.add_option("destination", flags.destination, "A new folder, or an earlier backup")
+      ->type_name("DIR")
+      ->required();
+  return backup;
 }
 
 int Main(int argc, char** argv) {
@@ -57,8 +81,10 @@ int Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   ServeFlags flags;
   AddServe(app, flags);
-  std::string config_to_check;
-  const CLI::App& check = AddCheck(app, config_to_check);
+  CheckFlags check_flags{.data = flags.data};
+  const CLI::App& check = AddCheck(app, check_flags);
+  BackupFlags backup_flags{.data = flags.data};
+  const CLI::App& backup = AddBackup(app, backup_flags);
   TokenFlags token_flags;
   const CLI::App& token = AddToken(app, token_flags);
   try {
@@ -71,11 +97,17 @@ int Main(int argc, char** argv) {
     return kBadUsage;
   }
 
-  const Status status = check.parsed()   ? CheckConfig(config_to_check)
-                        : token.parsed() ? MakeToken(token_flags)
-                                         : Serve(flags);
+  const Status status = check.parsed()    ? Check(check_flags)
+                        : backup.parsed() ? Backup(backup_flags)
+                        : token.parsed()  ? MakeToken(token_flags)
+                                          : Serve(flags);
   if (status.ok()) return 0;
   fmt::print(stderr, "varve: {}\n", status.message());
+  if (status.code() == StatusCode::kCorruption) {
+    fmt::print(
+        stderr,
+        "varve: restore a backup, or keep what is readable: varve check --repair --data DIR\n");
+  }
   return status.code() == StatusCode::kInvalid ? kBadUsage : kFailure;
 }
 
