@@ -1,20 +1,16 @@
 #include "server/protocol/content_coding.h"
 
-#define ZLIB_CONST
-#include <snappy.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <array>
 
+#include "tests/server/protocol/compressed.h"
 #include "tests/server/protocol/mutation.h"
 #include "tests/server/protocol/recording_database.h"
 
 namespace varve::server::test {
 namespace {
 
-constexpr std::array kCodings = {ContentCoding::kGzip, ContentCoding::kSnappy,
-                                 ContentCoding::kZstd};
 constexpr size_t kRoomyBytes = size_t{16} << 20;
 
 std::string Lines(size_t count) {
@@ -22,33 +18,6 @@ std::string Lines(size_t count) {
   std::string text;
   while (count-- > 0) text += "cpu,host=a usage=" + std::to_string(dice.Bits()) + "\n";
   return text;
-}
-
-std::string Gzipped(std::string_view content) {
-  z_stream stream{};
-  REQUIRE(deflateInit2(&stream, 1, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY) == Z_OK);
-  std::string body(deflateBound(&stream, content.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(content.data());
-  stream.avail_in = content.size();
-  stream.next_out = reinterpret_cast<Bytef*>(body.data());
-  stream.avail_out = body.size();
-  CHECK(deflate(&stream, Z_FINISH) == Z_STREAM_END);
-  body.resize(stream.total_out);
-  deflateEnd(&stream);
-  return body;
-}
-
-std::string Compressed(ContentCoding coding, std::string_view content) {
-  std::string body;
-  if (coding == ContentCoding::kSnappy) {
-    snappy::Compress(content.data(), content.size(), &body);
-  } else if (coding == ContentCoding::kZstd) {
-    body.resize(ZSTD_compressBound(content.size()));
-    body.resize(ZSTD_compress(body.data(), body.size(), content.data(), content.size(), 1));
-  } else {
-    body = Gzipped(content);
-  }
-  return body;
 }
 
 Result<std::string> Content(ContentCoding coding, std::string_view body,
