@@ -49,6 +49,8 @@ add_library(varve_engine STATIC
   head/row_columns.cpp
   head/row_table.cpp
   head/table_index.cpp
+  import/bucket_import.cpp
+  import/bucket_source.cpp
   index/postings.cpp
   index/row_set.cpp
   index/sort.cpp

@@ -2,6 +2,7 @@
 
 #include "engine/aggregate/keeper.h"
 #include "engine/base/logging.h"
+#include "engine/import/bucket_import.h"
 #include "engine/retention/previewer.h"
 #include "engine/store/identity.h"
 #include "engine/store/metadata_store.h"
@@ -45,6 +46,12 @@ class FolderDatabase final : public Database {
   Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys,
                              OnRefusal on_refusal) override {
     return write_queue_->Write(batch, keys, on_refusal);
+  }
+  Result<WriteOutcome> WriteBuckets(const WriteBatch& batch, std::span<const Bucket> buckets,
+                                    KeyDecoder& keys) override {
+    const auto turn = aggregates_->TakeTurn();
+    return BucketImporter(*inventory_, *publisher_, *committer_, *grace_, *ledger_, cache_)
+        .Write(batch, buckets, keys);
   }
   std::shared_ptr<const Snapshot> TakeSnapshot() override { return aggregates_->TakeSnapshot(); }
   Result<std::optional<BucketCut>> Delete(std::span<const Selector> selectors,

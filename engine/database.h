@@ -59,6 +59,13 @@ class Database {
   virtual Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys,
                                      OnRefusal on_refusal) = 0;
 
+  // Stores buckets that a tier once made. Each point has one field, whose word is the index of its
+  // bucket, and the time of that bucket's last sample. A bucket that is stored already changes
+  // nothing, and one that overlaps another of its series is refused. After a failure some may be
+  // stored, and sending all again is safe.
+  virtual Result<WriteOutcome> WriteBuckets(const WriteBatch& batch,
+                                            std::span<const Bucket> buckets, KeyDecoder& keys) = 0;
+
   virtual std::shared_ptr<const Snapshot> TakeSnapshot() = 0;
 
   // Erases the samples and buckets in `range` of the series that satisfy any of `selectors`,

@@ -41,6 +41,7 @@ struct Statistics {
   LatencyHistogram::Reading log_sync;
 
   uint64_t head_rows = 0;
+  uint64_t head_samples = 0;
   uint64_t head_bytes = 0;            // Unsealed samples and their labels.
   uint64_t lingering_head_bytes = 0;  // The same, sealed but still held by readers.
   uint64_t cache_bytes = 0;

@@ -39,6 +39,17 @@ class KeyDecoder {
   virtual Status CheckSeriesName(std::string_view /*name*/) { return {}; }
 };
 
+// Keeps the order of writes that are prepared side by side, and still lets them share a sync.
+class WriteTurn {
+ public:
+  virtual ~WriteTurn() = default;
+
+  // Returns once the writes before this one have passed. A failure calls the write off.
+  virtual Status Await() = 0;
+  // The write has its place in the log's queue.
+  virtual void Pass() = 0;
+};
+
 // One request's samples, in the form that every protocol decodes to. Decoders fill the members
 // directly. Keys are borrowed from the request's body. Reuse a batch to keep its memory.
 struct WriteBatch {
@@ -92,6 +103,7 @@ struct WriteBatch {
   Buffer<Point> points;         // Of two for one series and time, the later wins.
   Buffer<Word> words;           // For each point in turn, one word for each field of its layout.
   Bytes text_pool;
+  WriteTurn* turn = nullptr;  // Null if the write waits for no other.
 
   size_t decoder_bytes = 0;  // What the layouts take, and whatever else the decoder holds.
   // If set, it is called on the writer's thread with the bytes needed in all, and may wait.
@@ -113,6 +125,7 @@ struct WriteOutcome {
   size_t points_stored = 0;
   size_t points_refused = 0;
   std::vector<Refusal> refusals;  // The first ones, in the batch's order.
+  size_t samples_stored = 0;
 };
 
 }  // namespace varve::engine

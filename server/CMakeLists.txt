@@ -34,6 +34,7 @@ add_library(varve_server STATIC
   api/dialect.cpp
   api/export.cpp
   api/gate.cpp
+  api/import_request.cpp
   api/influx_handshake.cpp
   api/list_reply.cpp
   api/lookup.cpp
@@ -67,6 +68,10 @@ add_library(varve_server STATIC
   config/rule_files.cpp
   config/setting.cpp
   config/yaml.cpp
+  import/import.cpp
+  import/json_lines.cpp
+  import/json_record.cpp
+  import/sequencer.cpp
   json/document.cpp
   json/list.cpp
   json/number.cpp
@@ -78,5 +83,7 @@ target_link_libraries(varve_server
   PRIVATE absl::flat_hash_map absl::strings absl::time Boost::headers dragonbox::dragonbox
           nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp)
 
+add_subdirectory(client)
+
 add_executable(varve cli/main.cpp)
-target_link_libraries(varve PRIVATE varve_server CLI11::CLI11)
+target_link_libraries(varve PRIVATE varve_client varve_server CLI11::CLI11)

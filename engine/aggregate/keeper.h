@@ -38,6 +38,8 @@ class AggregateKeeper {
   void SetAggregates(std::vector<Aggregate> aggregates);
   Result<std::optional<BucketCut>> Delete(const Tombstone& tombstone, Sealer& sealer);
   Result<std::vector<AggregateStatus>> Inspect(bool with_holds);
+  // No step is stored while it is held, so marks made meanwhile outlast the change behind them.
+  std::unique_lock<std::mutex> TakeTurn();
 
   // The scheduler's job: the first lists what is due, and the second returns whether it did some.
   void Begin(Haste haste);
@@ -45,7 +47,6 @@ class AggregateKeeper {
   void Report(Statistics& statistics) const;
 
  private:
-  std::unique_lock<std::mutex> TakeTurn();
   Shelf TakeShelf();
   void List();
   // Returns whether the delete names any stored step.

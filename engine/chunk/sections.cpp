@@ -29,6 +29,7 @@ bool MetricsSection::Decode() {
     metric.measurement = name.substr(0, name.size() - suffix_size);
     metric.field = suffix_size == 0 ? kValueField : name.substr(metric.measurement.size() + 1);
     metric.spelled = reader.Varint() != 0;
+    if (!metric.spelled) metric.field = {};
     metric.measurement_label = measurement += reader.SignedVarint();
   }
   return reader.done();

@@ -69,8 +69,9 @@ uint32_t RowTable::InternMetric(uint32_t measurement_label, std::string_view fie
   const auto [entry, added] = metric_numbers_.try_emplace(
       FingerprintOf(measurement.fingerprint, field), arrays_.metrics.size());
   if (added) {
-    const std::string_view stored_field = field.empty() ? kValueField : arena_->Copy(field);
-    const Label name(kNameLabel, arena_->Copy(MetricName(measurement.value, stored_field)));
+    const std::string_view stored_field = field.empty() ? field : arena_->Copy(field);
+    const Label name(kNameLabel, arena_->Copy(MetricName(measurement.value,
+                                                         field.empty() ? kValueField : field)));
     arrays_.metrics.Append(
         {{name, measurement.value, stored_field}, measurement_label, !field.empty()});
     view_.reset();

@@ -62,9 +62,10 @@ void Grace::SetRetention(Retention retention) {
 
 void Grace::NoteWrite(const WriteAges& ages) {
   // With no policy there are none. The hour after one is added covers what was written before.
-  if (ages.cells.empty()) return;
+  if (ages.cells.empty() && !ages.everywhere) return;
   const std::lock_guard lock(mutex_);
   const Touch touch{clock_.Uptime(), ++last_write_};
+  if (ages.everywhere) touches_[WriteAges::kAnyPolicy] = {.everywhere = touch};
   for (const auto& [policy, cell] : ages.cells) {
     Touches& touches = touches_[policy];
     touches.cells[cell] = touch;

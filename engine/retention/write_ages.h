@@ -26,6 +26,7 @@ struct WriteAges {
                       const Entries& entries);
 
   std::vector<Cell> cells;  // Those that it wrote in. Some may repeat.
+  bool everywhere = false;  // Counts as a write at every time, for every policy.
   uint64_t overdue = 0;     // Samples older than all that their policy keeps.
   std::string_view overdue_example;
 };

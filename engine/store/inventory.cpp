@@ -50,7 +50,11 @@ void Inventory::Report(Statistics& statistics) const {
   }
   statistics.time_range = open_head_.state().time_range;
   statistics.jobs[kSealJob].backlog = closed_heads_.size();
-  for (const ClosedHead& head : closed_heads_) statistics.time_range.Include(head.view->time_range);
+  statistics.head_samples = open_head_.state().samples;
+  for (const ClosedHead& head : closed_heads_) {
+    statistics.time_range.Include(head.view->time_range);
+    statistics.head_samples += head.view->samples;
+  }
   statistics.log_disk_bytes = LogBytes();
   statistics.chunk_disk_bytes = chunk_bytes_;
   statistics.chunks = chunks_->size();

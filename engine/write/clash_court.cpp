@@ -5,6 +5,15 @@
 namespace varve::engine {
 namespace {
 
+std::string ClashMessage(const Metric& stored, const Metric& written) {
+  return fmt::format(
+      "measurement {:?} with field {:?} would be the series {:?}, which with these tags is already "
+      "measurement {:?} with field {:?}",
+      written.measurement, written.field, written.name.value, stored.measurement, stored.field);
+}
+
+}  // namespace
+
 Result<Selector> SelectorOf(const Metric& metric, Tags tags) {
   Selector selector;
   const auto require = [&](const Label& label) -> Status {
@@ -17,15 +26,6 @@ Result<Selector> SelectorOf(const Metric& metric, Tags tags) {
   for (const Label& tag : tags) VARVE_TRY(require(tag));
   return selector;
 }
-
-std::string ClashMessage(const Metric& stored, const Metric& written) {
-  return fmt::format(
-      "measurement {:?} with field {:?} would be the series {:?}, which with these tags is already "
-      "measurement {:?} with field {:?}",
-      written.measurement, written.field, written.name.value, stored.measurement, stored.field);
-}
-
-}  // namespace
 
 // Settles one batch.
 class ClashCourt::Hearing {

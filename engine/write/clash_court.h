@@ -11,6 +11,9 @@
 
 namespace varve::engine {
 
+// Names this series, and those that have further tags.
+Result<Selector> SelectorOf(const Metric& metric, Tags tags);
+
 // Keeps each series under the one spelling that stored it first. A point that spells it otherwise
 // is refused. A protocol without fields spells nothing, so where either side is of that kind the
 // samples join the series instead. Serves one Catalog, and one thread at a time.

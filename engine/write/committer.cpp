@@ -71,6 +71,13 @@ void Committer::Commit(std::span<PendingWrite* const> writes) noexcept {
   Flush();
 }
 
+Status Committer::Vet(PendingWrite& write) {
+  VARVE_TRY(Prepare(write, Metering::kOn));
+  const std::lock_guard lock(mutex_);
+  VARVE_TRY(MakeRoom());
+  return Unavailable(SettleSpellings(write));
+}
+
 uint64_t Committer::CloseHead() {
   const std::lock_guard lock(mutex_);
   EndSegment();
@@ -146,10 +153,10 @@ void Committer::RenewCatalog() {
   catalog_.swap(fresh);
 }
 
-Status Committer::Stage(PendingWrite& write) {
+Status Committer::SettleSpellings(PendingWrite& write) {
   // It must not wait for room here, where all other writers would wait with it.
   if (write.catalog != catalog_) VARVE_TRY(Prepare(write, Metering::kOff));
-  std::shared_ptr<const TableView> table = catalog_->View();
+  const std::shared_ptr<const TableView> table = catalog_->View();
   spellings_.Add(
       table->metrics.span().subspan(std::exchange(metrics_spelled_, table->metrics.size())));
   if (spellings_.AnyContested(*table, write.resolved.entries)) {
@@ -157,10 +164,15 @@ Status Committer::Stage(PendingWrite& write) {
     const uint64_t erasures = inventory_.erasures();
     VARVE_TRY(court_->Settle(*inventory_.TakeSnapshot(), erasures, write.resolved));
     write.Pack();
-    table = catalog_->View();
   }
+  return {};
+}
+
+Status Committer::Stage(PendingWrite& write) {
+  VARVE_TRY(SettleSpellings(write));
   if (write.packed.empty()) return {};
 
+  const std::shared_ptr<const TableView> table = catalog_->View();
   Bytes definitions;
   definitions_.Define(*table, write.resolved.entries, definitions);
   if (Status ready = ReadyLog(definitions.size() + write.packed.size()); !ready.ok()) {

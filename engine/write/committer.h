@@ -59,6 +59,9 @@ class Committer {
   // failed already. Running out of memory ends the process, since a write may be half applied. The
   // log then has it whole.
   void Commit(std::span<PendingWrite* const> writes) noexcept;
+  // Resolves a write that will not go through the log, and holds it to the quota and to the
+  // spellings of its series.
+  Status Vet(PendingWrite& write);
   // Returns the last segment that has writes, all of which are then in closed heads or chunks.
   uint64_t CloseHead();
   // Succeeds once no write that failed can return at a restart.
@@ -73,6 +76,7 @@ class Committer {
   Status CutFailedTail();
   void EndSegment();
   void RenewCatalog();
+  Status SettleSpellings(PendingWrite& write);
   Status Stage(PendingWrite& write);
   Status ReadyLog(size_t record_bytes);
   // Syncs what is staged, and applies it.

@@ -17,6 +17,7 @@ WriteOutcome ResolvedBatch::Outcome(const WriteBatch& batch, OnRefusal on_refusa
   const bool stored = points_refused == 0 || on_refusal == OnRefusal::kStoreTheRest;
   WriteOutcome outcome{stored ? batch.points.size() - points_refused : 0, points_refused,
                        first_refusals};
+  if (stored) outcome.samples_stored = entries.words.size();
   for (WriteOutcome::Refusal& refusal : outcome.refusals) {
     refusal.origin = batch.points[refusal.origin].origin;
   }

@@ -7,6 +7,7 @@ Result<WriteOutcome> WriteQueue::Write(const WriteBatch& batch, KeyDecoder& keys
   if (batch.points.empty()) return WriteOutcome();
   PendingWrite write{batch, keys, on_refusal};
   write.status = committer_.Prepare(write, Metering::kOn);
+  if (write.status.ok() && batch.turn != nullptr) VARVE_TRY(batch.turn->Await());
   // Even after a failure, since it may have filled the catalog.
   CommitInTurn(write);
   VARVE_TRY(write.status);
@@ -17,6 +18,7 @@ void WriteQueue::CommitInTurn(PendingWrite& write) {
   Waiter self{write};
   std::unique_lock lock(mutex_);
   waiting_.push_back(&self);
+  if (write.status.ok() && write.batch.turn != nullptr) write.batch.turn->Pass();
   self.woken.wait(lock, [&] { return self.done || !committing_; });
   if (self.done) return;
 

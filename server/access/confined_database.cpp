@@ -62,6 +62,13 @@ Result<engine::WriteOutcome> ConfinedDatabase::Write(const engine::WriteBatch& b
   return outcome;
 }
 
+Result<engine::WriteOutcome> ConfinedDatabase::WriteBuckets(const engine::WriteBatch& batch,
+                                                            std::span<const engine::Bucket> buckets,
+                                                            engine::KeyDecoder& keys) {
+  ConfinedKeys confined(keys, grant_);
+  return whole_.WriteBuckets(batch, buckets, confined);
+}
+
 std::shared_ptr<const engine::Snapshot> ConfinedDatabase::TakeSnapshot() {
   return std::make_shared<ConfinedSnapshot>(whole_.TakeSnapshot(), grant_.match);
 }

@@ -18,6 +18,9 @@ class ConfinedDatabase final : public engine::Database {
   // denied(): the sender's settings are then at fault and not its data.
   Result<engine::WriteOutcome> Write(const engine::WriteBatch& batch, engine::KeyDecoder& keys,
                                      engine::OnRefusal on_refusal) override;
+  Result<engine::WriteOutcome> WriteBuckets(const engine::WriteBatch& batch,
+                                            std::span<const engine::Bucket> buckets,
+                                            engine::KeyDecoder& keys) override;
   std::shared_ptr<const engine::Snapshot> TakeSnapshot() override;
   Result<std::optional<engine::BucketCut>> Delete(std::span<const engine::Selector> selectors,
                                                   TimeRange range) override;

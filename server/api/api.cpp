@@ -48,6 +48,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"/api/v2/write", kPost, kWrite, kInfluxV2, endpoint::WriteV2, kData},
     {"/api/v3/write_lp", kPost, kWrite, kInfluxV3, endpoint::WriteV3, kData},
     {"/api/v1/write", kPost, kWrite, kRemoteWrite, endpoint::RemoteWrite, kData},
+    {"/api/v1/import", kPost, kWrite, kPrometheus, endpoint::Import, kData},
     {"/ping", kGet, kNothing, kInfluxV1, endpoint::Ping},
     {"/health", kGet, kNothing, kInfluxV2, endpoint::Health},
     {"/query", kGetOrPost, kReadOrWrite, kInfluxV1, endpoint::InfluxQuery},

@@ -53,15 +53,18 @@ Status BadArgument(std::string_view name, std::string_view cause) {
   return Error(StatusCode::kInvalid, "invalid parameter \"{}\": {}", name, cause);
 }
 
+std::optional<Timestamp> ParseTime(std::string_view text, int64_t unit_ns) {
+  if (const auto nanos = ParseSeconds(text)) return Clamp(RoundTo(unit_ns, *nanos));
+  absl::Time time;
+  if (!absl::ParseTime(absl::RFC3339_full, std::string(text), &time, nullptr)) return std::nullopt;
+  return absl::ToUnixNanos(time);
+}
+
 Result<Timestamp> TimeArgument(const Parameters& parameters, std::string_view name,
                                std::optional<Timestamp> fallback, int64_t unit_ns) {
   const std::string_view text = parameters.Get(name);
   if (text.empty() && fallback) return *fallback;
-  if (const auto nanos = ParseSeconds(text)) return Clamp(RoundTo(unit_ns, *nanos));
-  absl::Time time;
-  if (absl::ParseTime(absl::RFC3339_full, std::string(text), &time, nullptr)) {
-    return absl::ToUnixNanos(time);
-  }
+  if (const auto time = ParseTime(text, unit_ns)) return *time;
   return BadArgument(name, fmt::format("cannot parse {} to a valid timestamp: give Unix seconds or "
                                        "RFC 3339, such as 2024-05-01T12:00:00Z",
                                        Quoted(text)));

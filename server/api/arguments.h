@@ -19,6 +19,7 @@ namespace varve::server {
 Status BadArgument(std::string_view name, std::string_view cause);
 
 // Seconds, rounded to a multiple of `unit_ns`, or RFC 3339. Clamped to the range of a Timestamp.
+std::optional<Timestamp> ParseTime(std::string_view text, int64_t unit_ns);
 Result<Timestamp> TimeArgument(const Parameters& parameters, std::string_view name,
                                std::optional<Timestamp> fallback, int64_t unit_ns = kNanosPerMilli);
 

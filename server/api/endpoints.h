@@ -13,6 +13,7 @@ Status WriteV1(Call& call);
 Status WriteV2(Call& call);
 Status WriteV3(Call& call);
 Status RemoteWrite(Call& call);
+Status Import(Call& call);
 
 // influx_handshake.cpp
 Status Ping(Call& call);

@@ -21,6 +21,7 @@
 #include "server/http/http_server.h"
 #include "server/http/memory_budget.h"
 #include "server/http/pool.h"
+#include "server/import/sequencer.h"
 
 namespace varve::server {
 
@@ -44,8 +45,9 @@ struct ApiOptions {
   const Clock* clock = &SystemClock();
 };
 
-enum class Protocol : uint8_t { kLine, kRemoteWrite };
-inline constexpr auto kProtocolNames = std::to_array<std::string_view>({"line", "remote_write"});
+enum class Protocol : uint8_t { kLine, kRemoteWrite, kImport };
+inline constexpr auto kProtocolNames =
+    std::to_array<std::string_view>({"line", "remote_write", "import"});
 
 struct IngestCounters {
   std::atomic<uint64_t> bytes = 0;
@@ -88,6 +90,7 @@ struct Services {
   BodySpace bodies;
   Pool<engine::WriteBatch> batches;
   AnnouncedDatabases announced_databases;
+  Sequencer import_order;
 
   MemoryBudget light_queries;
   MemoryBudget long_parameters;  // Of the reads that run or wait.

@@ -1,4 +1,4 @@
-// Line protocol in InfluxDB's three dialects, and Prometheus's remote write.
+// Line protocol in InfluxDB's three dialects, Prometheus's remote write, and imports.
 
 #include <string>
 
@@ -6,25 +6,19 @@
 #include "server/api/arguments.h"
 #include "server/api/dialect.h"
 #include "server/api/endpoints.h"
+#include "server/api/import_request.h"
 #include "server/http/text.h"
 #include "server/protocol/line_protocol.h"
 #include "server/protocol/remote_write.h"
+#include "server/protocol/row_rules.h"
 #include "server/protocol/text.h"
 
 namespace varve::server::endpoint {
 namespace {
 
-// The value of the `db` label. InfluxDB 1 reads a bucket as "database/retention policy".
 std::string DatabaseOf(const Parameters& parameters) {
-  std::string_view name = parameters.Get("db");
-  if (name.empty()) name = parameters.Get("bucket");
-  if (name.empty()) return "";
-  const std::string_view policy = parameters.Get("rp");
-  std::string label = policy.empty() ? std::string(name) : fmt::format("{}/{}", name, policy);
-  const size_t slash = label.rfind('/');
-  const bool has_policy = slash != std::string::npos && slash != 0;
-  if (has_policy && (label.ends_with("/autogen") || label.ends_with('/'))) label.resize(slash);
-  return label;
+  const std::string_view name = parameters.Get("db");
+  return DatabaseLabel(name.empty() ? parameters.Get("bucket") : name, parameters.Get("rp"));
 }
 
 // Runs `store`, which fills a Body and a WriteBatch, and counts what became of it. The memory that
@@ -142,6 +136,17 @@ Status RemoteWrite(Call& call) {
   VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kRemoteWrite, store));
   if (report.refused == 0) return call.exchange.Reply(HttpStatus::kNoContent);
   return {StatusCode::kInvalid, Describe(report, "sample", "series")};
+}
+
+Status Import(Call& call) {
+  const std::string database = DatabaseOf(call.parameters);
+  ImportReport report;
+  const auto store = [&](Body& body, engine::WriteBatch& batch) -> Result<IngestReport> {
+    VARVE_ASSIGN(report, RunImport(call, database, body, batch));
+    return report;
+  };
+  VARVE_TRY(Ingest(call, Protocol::kImport, store).status());
+  return SendImportReport(call, report, Describe(report, "line", "line"));
 }
 
 }  // namespace varve::server::endpoint

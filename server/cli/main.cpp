@@ -8,6 +8,7 @@
 #include "server/cli/check.h"
 #include "server/cli/serve.h"
 #include "server/cli/token.h"
+#include "server/client/verbs.h"
 #include "server/version.h"
 
 namespace varve::server {
@@ -81,6 +82,7 @@ int Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   ServeFlags flags;
   AddServe(app, flags);
+  const auto run_client_verb = client::AddVerbs(app);
   CheckFlags check_flags{.data = flags.data};
   const CLI::App& check = AddCheck(app, check_flags);
   BackupFlags backup_flags{.data = flags.data};
@@ -96,6 +98,7 @@ int Main(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return kBadUsage;
   }
+  if (const std::optional<int> exit_code = run_client_verb()) return *exit_code;
 
   const Status status = check.parsed()    ? Check(check_flags)
                         : backup.parsed() ? Backup(backup_flags)

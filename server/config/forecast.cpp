@@ -4,7 +4,6 @@
 #include "server/protocol/time_text.h"
 
 namespace varve::server {
-namespace {
 
 std::string FormatSize(uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} bytes", bytes);
@@ -14,8 +13,6 @@ std::string FormatSize(uint64_t bytes) {
   for (; size >= 1024; size /= 1024) ++prefix;
   return fmt::format("{:.1f} {}iB", size, kPrefixes[prefix]);
 }
-
-}  // namespace
 
 std::string DescribeLife(const engine::Policy& policy) {
   const auto until = [](int64_t age_ns) {

@@ -8,6 +8,9 @@
 
 namespace varve::server {
 
+// As in "1.2 GiB".
+std::string FormatSize(uint64_t bytes);
+
 // A preview, and the configuration whose policies it is about.
 struct Forecast {
   std::shared_ptr<const Config> config;

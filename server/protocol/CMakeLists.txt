@@ -10,6 +10,7 @@ add_library(varve_protocol STATIC
   line/values.cpp
   line_protocol.cpp
   precision.cpp
+  quoting.cpp
   refusals.cpp
   remote_write.cpp
   row_rules.cpp

@@ -3,7 +3,6 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -11,6 +10,7 @@
 #include "engine/base/error.h"
 #include "server/protocol/ingest.h"
 #include "server/protocol/line/names.h"
+#include "server/protocol/quoting.h"
 #include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
 
@@ -23,23 +23,11 @@ using engine::TypedSamples;
 using engine::ValueType;
 using engine::Word;
 
-std::string_view NameOf(ValueType type) {
-  static constexpr std::array<std::string_view, engine::kValueTypeCount> kNames = {
-      "float", "int", "uint", "bool", "string"};
-  return kNames[static_cast<size_t>(type)];
-}
+std::string_view NameOf(ValueType type) { return kTypeNames[static_cast<size_t>(type)]; }
 
 // A series that was written without a field is named by its measurement alone.
 std::string_view FieldOf(const Series& series) {
   return series.metric->field.empty() ? engine::kValueField : series.metric->field;
-}
-
-// Empty for a value that is not a NaN or an infinity.
-std::string_view NonFiniteName(ValueType type, Word word) {
-  const auto value = std::bit_cast<double>(word);
-  if (type != ValueType::kFloat || std::isfinite(value)) return {};
-  if (std::isnan(value)) return word == engine::kStaleMarker ? "stale" : "NaN";
-  return value > 0 ? "+Inf" : "-Inf";
 }
 
 // A float gets the fewest digits that give its bits back.
@@ -58,27 +46,6 @@ void AppendScalar(ValueType type, Word word, Bytes& out) {
   out.Append(word != 0 ? "true" : "false");
 }
 
-// Quotes `text` with the escapes that line protocol and JSON share. Only JSON has any for the other
-// control bytes.
-void AppendString(std::string_view text, ExportFormat format, Bytes& out) {
-  constexpr std::string_view kEscaped = "\"\\\n\r\t";
-  constexpr std::string_view kLetters = "\"\\nrt";
-  out.push_back('"');
-  for (const char byte : text) {
-    const bool special = IsControl(byte) || byte == '"' || byte == '\\';
-    const size_t escape = special ? kEscaped.find(byte) : std::string_view::npos;
-    if (escape != std::string_view::npos) {
-      out.push_back('\\');
-      out.push_back(kLetters[escape]);
-    } else if (special && format != ExportFormat::kLineProtocol) {
-      out.Append(fmt::format("\\u{:04x}", static_cast<int>(byte)));
-    } else {
-      out.push_back(byte);
-    }
-  }
-  out.push_back('"');
-}
-
 // As in {host="a",region="b"}, on one line whatever the labels hold.
 void AppendTags(const engine::Tags& tags, Bytes& out) {
   out.push_back('{');
@@ -86,7 +53,7 @@ void AppendTags(const engine::Tags& tags, Bytes& out) {
     if (i != 0) out.push_back(',');
     out.Append(Excerpt(tags[i].name, kMaxNameBytes));
     out.push_back('=');
-    AppendString(tags[i].value, ExportFormat::kJsonLines, out);
+    AppendJsonString(tags[i].value, out);
   }
   out.push_back('}');
 }
@@ -111,7 +78,7 @@ class LineProtocolWriter final : public ExportWriter {
       if (!non_finite.empty()) {
         out.Append(non_finite);
       } else if (type == ValueType::kString) {
-        AppendString(samples.text(i), ExportFormat::kLineProtocol, out);
+        AppendLineString(samples.text(i), out);
       } else {
         AppendScalar(type, samples.words[i], out);
         if (type == ValueType::kInteger) out.push_back('i');
@@ -154,28 +121,18 @@ class LineProtocolWriter final : public ExportWriter {
     prefix_.clear();
     const std::string_view measurement = series.metric->measurement;
     if (measurement.starts_with('#') || measurement.starts_with(line::kByteOrderMark) ||
-        !SpellName(measurement, line::kMeasurementEscapes, ',')) {
+        !AppendLineName(measurement, line::kMeasurementEscapes, ',', prefix_)) {
       return false;
     }
     for (const engine::Label& tag : series.tags) {
-      if (!SpellName(tag.name, line::kNameEscapes, '=') ||
-          !SpellName(tag.value, line::kNameEscapes, ',')) {
+      if (!AppendLineName(tag.name, line::kNameEscapes, '=', prefix_) ||
+          !AppendLineName(tag.value, line::kNameEscapes, ',', prefix_)) {
         return false;
       }
     }
     prefix_.back() = ' ';
     return prefix_.size() - 1 <= kMaxKeyBytes &&
-           SpellName(FieldOf(series), line::kNameEscapes, '=');
-  }
-
-  bool SpellName(std::string_view name, std::string_view escapes, char delimiter) {
-    for (const char byte : name) {
-      if (IsControl(byte)) return false;
-      if (std::ranges::count(escapes, byte) != 0) prefix_.push_back('\\');
-      prefix_.push_back(byte);
-    }
-    prefix_.push_back(delimiter);
-    return !name.ends_with('\\');  // It would escape the delimiter.
+           AppendLineName(FieldOf(series), line::kNameEscapes, '=', prefix_);
   }
 
   static void AppendComment(std::string_view text, const Series& series, Bytes& out) {
@@ -207,9 +164,6 @@ class JsonLinesWriter final : public ExportWriter {
   }
 
   void AppendBuckets(const Series& series, std::span<const Bucket> buckets, Bytes& out) override {
-    static constexpr std::pair<std::string_view, double Bucket::*> kFloats[] = {
-        {"first", &Bucket::first}, {"last", &Bucket::last}, {"min", &Bucket::min},
-        {"max", &Bucket::max},     {"sum", &Bucket::sum},   {"reset_sum", &Bucket::reset_sum}};
     SpellPrefix(series);
     for (const Bucket& bucket : buckets) {
       out.Append(prefix_.view());
@@ -218,7 +172,7 @@ class JsonLinesWriter final : public ExportWriter {
                       R"("first_time":"{4}","last_time":"{0}")",
                       bucket.last_time, FormatDuration(bucket.width_ns), bucket.span().last,
                       bucket.count, bucket.first_time));
-      for (const auto& [name, member] : kFloats) {
+      for (const auto& [name, member] : kBucketFigures) {
         out.Append(fmt::format(R"(,"{}":)", name));
         AppendFloat(std::bit_cast<Word>(bucket.*member), name, out);
       }
@@ -230,15 +184,18 @@ class JsonLinesWriter final : public ExportWriter {
   void SpellPrefix(const Series& series) {
     const auto member = [&](std::string_view before, std::string_view name, std::string_view text) {
       prefix_.Append(before);
-      AppendString(name, ExportFormat::kJsonLines, prefix_);
+      AppendJsonString(name, prefix_);
       prefix_.push_back(':');
-      AppendString(text, ExportFormat::kJsonLines, prefix_);
+      AppendJsonString(text, prefix_);
     };
     prefix_.clear();
     member(R"({"metric":{)", engine::kNameLabel, series.metric->name.value);
     for (const engine::Label& tag : series.tags) member(",", tag.name, tag.value);
-    member("},", "measurement", series.metric->measurement);
-    member(",", "field", FieldOf(series));
+    prefix_.push_back('}');
+    if (!series.metric->field.empty()) {
+      member(",", "measurement", series.metric->measurement);
+      member(",", "field", series.metric->field);
+    }
     prefix_.Append(R"(,"time":")");
   }
 
@@ -246,7 +203,7 @@ class JsonLinesWriter final : public ExportWriter {
     const ValueType type = samples.types[index];
     const Word word = samples.words[index];
     if (type == ValueType::kString) {
-      AppendString(samples.text(index), ExportFormat::kJsonLines, out);
+      AppendJsonString(samples.text(index), out);
     } else if (type == ValueType::kFloat) {
       AppendFloat(word, "", out);
     } else if (type == ValueType::kBoolean) {
@@ -283,7 +240,7 @@ class CsvWriter final : public ExportWriter {
       const ValueType type = samples.types[i];
       StartRow(samples.times[i], NameOf(type), out);
       if (type == ValueType::kString) {
-        AppendCell(samples.text(i), out);
+        AppendCsvCell(samples.text(i), out);
       } else {
         AppendValue(type, samples.words[i], out);
       }
@@ -315,7 +272,7 @@ class CsvWriter final : public ExportWriter {
     AppendTags(series.tags, tags_);
     prefix_.clear();
     for (const std::string_view text : {series.metric->name.value, tags_.view()}) {
-      AppendCell(text, prefix_);
+      AppendCsvCell(text, prefix_);
       prefix_.push_back(',');
     }
   }
@@ -330,23 +287,7 @@ class CsvWriter final : public ExportWriter {
 
   static void AppendValue(ValueType type, Word word, Bytes& out) {
     const std::string_view name = NonFiniteName(type, word);
-    return name.empty() ? AppendScalar(type, word, out) : AppendCell(name, out);
-  }
-
-  // An apostrophe goes before whatever could start a formula: at the start of the cell, and where
-  // a spreadsheet that splits at semicolons or tabs would start another.
-  static void AppendCell(std::string_view text, Bytes& out) {
-    out.push_back('"');
-    bool at_start = true;
-    for (const char byte : text) {
-      if (at_start && (byte == '=' || byte == '+' || byte == '-' || byte == '@')) {
-        out.push_back('\'');
-      }
-      if (byte == '"') out.push_back('"');
-      out.push_back(byte);
-      at_start = byte == ';' || IsControl(byte) || (at_start && (byte == ' ' || byte == '"'));
-    }
-    out.push_back('"');
+    return name.empty() ? AppendScalar(type, word, out) : AppendCsvCell(name, out);
   }
 
   Bytes tags_;
@@ -354,6 +295,13 @@ class CsvWriter final : public ExportWriter {
 };
 
 }  // namespace
+
+std::string_view NonFiniteName(ValueType type, Word word) {
+  const auto value = std::bit_cast<double>(word);
+  if (type != ValueType::kFloat || std::isfinite(value)) return {};
+  if (std::isnan(value)) return word == engine::kStaleMarker ? "stale" : "NaN";
+  return value > 0 ? "+Inf" : "-Inf";
+}
 
 Result<ExportFormat> ParseExportFormat(std::string_view text) {
   if (text.empty() || text == "lp") return ExportFormat::kLineProtocol;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -16,6 +17,16 @@ enum class ExportFormat : uint8_t { kLineProtocol, kJsonLines, kCsv };
 
 // Reads a `format` parameter: "lp" (also for an empty one), "jsonl" or "csv". Fails with kInvalid.
 Result<ExportFormat> ParseExportFormat(std::string_view text);
+
+// The words of JSON Lines and CSV. The first are by ValueType.
+inline constexpr std::array<std::string_view, engine::kValueTypeCount> kTypeNames = {
+    "float", "int", "uint", "bool", "string"};
+inline constexpr std::pair<std::string_view, double engine::Bucket::*> kBucketFigures[] = {
+    {"first", &engine::Bucket::first}, {"last", &engine::Bucket::last},
+    {"min", &engine::Bucket::min},     {"max", &engine::Bucket::max},
+    {"sum", &engine::Bucket::sum},     {"reset_sum", &engine::Bucket::reset_sum}};
+// Empty for a value that is not a NaN or an infinity.
+std::string_view NonFiniteName(engine::ValueType type, engine::Word word);
 
 // Writes samples and buckets as text; docs/writing.md has the formats. For one thread at a time.
 class ExportWriter {

@@ -35,6 +35,7 @@ struct IngestReport {
   size_t refused = 0;
   // The first ones, at most WriteOutcome::kMaxRefusalsListed, in the order they were sent.
   std::vector<Refusal> refusals;
+  uint32_t lines = 0;  // Of a body of text, blank ones and all.
 };
 
 }  // namespace varve::server

@@ -17,6 +17,7 @@ struct LineProtocolOptions {
   Precision precision = Precision::kNanosecond;
   Timestamp now = 0;          // For lines without a timestamp. It is truncated to the precision.
   std::string_view database;  // The value of the `db` label; empty for no such label.
+  std::span<const engine::Label> labels;  // Further ones, for every series.
   engine::OnRefusal on_refusal = engine::OnRefusal::kStoreTheRest;
 };
 

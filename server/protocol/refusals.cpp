@@ -2,7 +2,23 @@
 
 #include <algorithm>
 
+#include "server/protocol/line/source.h"
+#include "server/protocol/text.h"
+
 namespace varve::server {
+
+void CountPoint(const engine::WriteBatch::Point& point, const Status& verdict,
+                engine::WriteOutcome& outcome) {
+  if (verdict.ok()) {
+    ++outcome.points_stored;
+  } else if (++outcome.points_refused <= engine::WriteOutcome::kMaxRefusalsListed) {
+    outcome.refusals.push_back({point.origin, std::string(verdict.message())});
+  }
+}
+
+std::string LineOf(std::string_view key, std::string_view body) {
+  return Excerpt(line::Source(body).RestOfLine(key.data()), kRefusalTextBytes);
+}
 
 void AddOutcome(const engine::WriteOutcome& outcome, const engine::WriteBatch& batch,
                 std::string (*describe)(std::string_view key, std::string_view body),

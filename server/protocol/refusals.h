@@ -18,6 +18,13 @@ inline bool CanListMore(const IngestReport& report) {
   return report.refusals.size() < engine::WriteOutcome::kMaxRefusalsListed;
 }
 
+// For a dry run: counts a point as stored, or as refused for `verdict`.
+void CountPoint(const engine::WriteBatch::Point& point, const Status& verdict,
+                engine::WriteOutcome& outcome);
+
+// The text of a Refusal whose key starts a line of `body`.
+std::string LineOf(std::string_view key, std::string_view body);
+
 // Adds what became of `batch`, whose origins never fall, to what its decoder has refused.
 // `describe` gives a Refusal's text from its point's key.
 void AddOutcome(const engine::WriteOutcome& outcome, const engine::WriteBatch& batch,

@@ -102,6 +102,9 @@ def run(workload: Workload, options: argparse.Namespace) -> Outcome:
             outcome.varve = bench.race(varve)
             if options.keep:
                 serve_until_interrupted(varve, bench)
+        if workload.kind != "fleet":
+            with fresh(Varve) as varve:
+                outcome.imported = bench.import_file(varve, outcome.varve)
         if not options.race_only:
             with fresh(Varve) as varve:
                 outcome.liveness = bench.liveness(varve, outcome.varve)
@@ -110,6 +113,7 @@ def run(workload: Workload, options: argparse.Namespace) -> Outcome:
 
 def faults_of(outcome: Outcome) -> list[str]:
     faults = list(outcome.liveness.faults) if outcome.liveness else []
+    faults += outcome.imported.faults if outcome.imported else []
     if outcome.varve and outcome.peer:
         ours, theirs = outcome.varve.answers, outcome.peer.answers
         faults += outcome.bench.differences(ours, theirs, "Varve against the peer")

@@ -35,6 +35,15 @@ def bodies_file(workload: Workload) -> Path:
     return path
 
 
+def join_bodies(bodies: Path, lines: Path) -> None:
+    """Makes one file of line protocol, which is left in the page cache."""
+    with bodies.open("rb") as source, lines.open("wb") as output:
+        while length := source.readline():
+            output.write(source.read(int(length)))
+        output.flush()
+        os.fsync(output.fileno())
+
+
 class Load:
     """One sending of a file of bodies. They go from the page cache to the socket uncopied."""
 

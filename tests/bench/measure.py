@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import answers
-from bench.load import Load
+from bench.load import Load, join_bodies
 from bench.queries import Query
 from bench.workloads import Workload
 from harness.connection import Connection
@@ -42,6 +42,12 @@ class Liveness:
     queries_under_ingest: int
     ready_after_kill_seconds: float
     ready_after_stop_seconds: float
+    faults: list[str]
+
+
+@dataclass
+class Import:
+    ingest_ns: float
     faults: list[str]
 
 
@@ -91,6 +97,17 @@ class Bench:
         faults += self._changed_answers(varve, sealed, "after a clean stop")
         p99_ms = sorted(waits_ms)[len(waits_ms) * 99 // 100]
         return Liveness(unsealed_ms, p99_ms, len(waits_ms), after_kill, after_stop, faults)
+
+    def import_file(self, varve: Varve, posted: Race) -> Import:
+        """Gives a running, empty Varve the same lines as one file, through `varve import`."""
+        lines = varve.folder / "workload.lp"
+        join_bodies(self.bodies, lines)
+        began = time.perf_counter()
+        varve.run("import", lines).checked()
+        varve.seal()
+        seconds = time.perf_counter() - began
+        faults = self._changed_answers(varve, posted, "imported")
+        return Import(seconds * 1e9 / self.workload.samples, faults)
 
     def differences(self, ours: dict[str, Any], theirs: dict[str, Any], what: str) -> list[str]:
         return [

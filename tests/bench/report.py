@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from bench.aggregates import BY_NAME, QUANTILE, Aggregates
 from bench.history import History
-from bench.measure import Bench, Liveness, Race
+from bench.measure import Bench, Import, Liveness, Race
 
 AGGREGATE_SPEEDUP = 20
 AGGREGATE_INGEST_SLOWDOWN = 1.1
@@ -14,6 +14,7 @@ AGGREGATE_INGEST_SLOWDOWN = 1.1
 LATE_SAMPLE_SHARE = 0.05
 HISTORY_DISK_SHARE = 0.25
 HISTORY_SPEEDUP = 20
+IMPORT_SLOWDOWN = 1.2
 NAB_BYTES = 1.40
 P99_UNDER_INGEST_MS = 20
 READY_SECONDS = 2
@@ -28,6 +29,7 @@ class Outcome:
     varve: Race | None = None
     peer: Race | None = None
     liveness: Liveness | None = None
+    imported: Import | None = None
 
 
 def print_queries(outcome: Outcome) -> None:
@@ -100,7 +102,7 @@ def print_summary(outcomes: Sequence[Outcome], nab: dict[str, float]) -> None:
         rows.append(["nab", "disk, bytes a sample", *sizes])
     _print_table(["workload", "measure", "Varve", "peer", "ratio", "target"], rows)
 
-    rows = [row for outcome in outcomes for row in _liveness_rows(outcome)]
+    rows = [row for outcome in outcomes for row in _import_rows(outcome) + _liveness_rows(outcome)]
     if "varve" in nab:
         rows.append(["nab", "disk, bytes a sample", *_at_most(nab["varve"], NAB_BYTES)])
     _print_table(["workload", "measure", "Varve", "at most"], rows)
@@ -125,6 +127,14 @@ def _race_rows(outcome: Outcome) -> list[list[str]]:
     if outcome.bench.queries:
         rows.append(row("queries, geometric mean, ms", mean_ms, workload.targets.queries))
     return rows
+
+
+def _import_rows(outcome: Outcome) -> list[list[str]]:
+    if not outcome.imported or not outcome.varve:
+        return []
+    measure = f"varve import over HTTP's time ({_figure(outcome.imported.ingest_ns)} ns a sample)"
+    slowdown = outcome.imported.ingest_ns / outcome.varve.ingest_ns
+    return [[outcome.bench.workload.name, measure, *_at_most(slowdown, IMPORT_SLOWDOWN)]]
 
 
 def _liveness_rows(outcome: Outcome) -> list[list[str]]:

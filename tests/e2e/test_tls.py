@@ -1,5 +1,6 @@
 """HTTPS, as curl, Python and real senders speak it."""
 
+import json
 import signal
 import socket
 import ssl
@@ -231,3 +232,21 @@ def test_the_influxdb_client_writes(secure: Varve) -> None:
     assert client.write_points(["m f=2 2"], protocol="line")
     client.close()
     assert secure.export() == ["m,db=home f=2 2"]
+
+
+def test_the_command_line_checks_the_certificate_and_sends_its_token(secure: Varve) -> None:
+    trusting = {"VARVE_CA_FILE": str(secure.folder / "cert.pem")}
+    for variables, words in (({"VARVE_TOKEN": "owner"}, "--ca-file"), (trusting, "VARVE_TOKEN")):
+        done = secure.run("import", stdin="m f=1", **variables)
+        assert done.code == 1 and words in done.err
+
+    bucket = {"every": "1m", "end": 0, "count": 1, "first_time": 0, "last_time": 0}
+    bucket |= dict.fromkeys(["first", "last", "min", "max", "sum", "reset_sum"], 0)
+    lines = [
+        json.dumps({"metric": {"__name__": "m", "job": job}, "type": "bucket", "value": bucket})
+        for job in ("node", "other")
+    ]
+    done = secure.run("import", stdin="\n".join(lines), VARVE_TOKEN="sender", **trusting)
+    assert done.code == 3 and "stdin:2: the token may write only" in done.err
+    exported = secure.run("export", VARVE_TOKEN="owner", **trusting).checked().out
+    assert json.loads(exported)["metric"]["job"] == "node"

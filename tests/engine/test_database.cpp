@@ -117,6 +117,21 @@ Result<WriteOutcome> TryWrite(Database& database, const std::vector<Point>& poin
   return database.Write(batch, keys, on_refusal);
 }
 
+Result<WriteOutcome> TryWriteBuckets(Database& database,
+                                     const std::vector<std::pair<std::string, Bucket>>& buckets) {
+  WriteBatch batch;
+  batch.layouts = {{{"value", ValueType::kInteger}}};
+  std::vector<Bucket> bare;
+  for (const auto& [key, bucket] : buckets) {
+    const auto number = static_cast<uint32_t>(bare.size());
+    batch.points.push_back({FingerprintOf(key), key, bucket.last_time, 0, number + 1});
+    batch.words.push_back(number);
+    bare.push_back(bucket);
+  }
+  PlainKeys keys;
+  return database.WriteBuckets(batch, bare, keys);
+}
+
 Result<Content> TryRead(const Snapshot& snapshot, const std::vector<Selector>& selectors,
                         TimeRange range) {
   VARVE_ASSIGN(const auto selection, snapshot.Select(selectors, {.range = range}));

@@ -62,6 +62,9 @@ Samples SamplesOf(const TypedSamples& typed);
 
 Result<WriteOutcome> TryWrite(Database& database, const std::vector<Point>& points,
                               OnRefusal on_refusal = OnRefusal::kStoreTheRest);
+// Each bucket has its series' key.
+Result<WriteOutcome> TryWriteBuckets(Database& database,
+                                     const std::vector<std::pair<std::string, Bucket>>& buckets);
 // Leaves out series with no sample in `range`. Checks that ReadNumbers agrees with ReadTyped.
 Result<Content> TryRead(const Snapshot& snapshot, const std::vector<Selector>& selectors = {{}},
                         TimeRange range = {});

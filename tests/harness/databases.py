@@ -9,6 +9,7 @@ from typing import Any, Self
 from urllib.parse import urlencode
 
 from harness import packages, remote_write
+from harness.command import Run, run
 from harness.connection import Reply
 from harness.paths import VARVE
 from harness.query_api import EVERYTHING, QueryServer
@@ -84,6 +85,10 @@ class Varve(Database):
 
     def records(self, selector: str = EVERYTHING) -> list[Any]:
         return [json.loads(line) for line in self.export(selector, format="jsonl")]
+
+    def run(self, *arguments: str | Path, stdin: str | bytes = b"", **variables: str) -> Run:
+        """A verb of the command line, against this server."""
+        return run(*arguments, stdin=stdin, VARVE_URL=self.url, **variables)
 
     def crash_and_start(self) -> None:
         self.kill()

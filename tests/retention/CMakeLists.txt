@@ -4,6 +4,7 @@ target_compile_options(varve_test_rig PRIVATE -O0)
 
 varve_test_suite(retention
   SOURCES
+    bucket_import_test.cpp
     crash_test.cpp
     delete_test.cpp
     expiry_test.cpp

@@ -19,3 +19,8 @@ varve_test_suite(server_api
           json/printing_test.cpp
   LIBRARIES varve_server varve_test_client nlohmann_json::nlohmann_json PkgConfig::zstd
             Snappy::snappy)
+
+varve_test_suite(server_client
+  SOURCES client/csv_cell_test.cpp client/line_cutter_test.cpp client/plot_test.cpp
+          client/sequencer_test.cpp
+  LIBRARIES varve_client)

@@ -37,7 +37,8 @@ class NameReader {
 // Decodes what precedes a line's fields.
 class KeyDecoder final : public engine::KeyDecoder {
  public:
-  explicit KeyDecoder(std::string_view database) : finisher_(database) {}
+  explicit KeyDecoder(std::string_view database, std::span<const engine::Label> labels = {})
+      : finisher_(database, labels) {}
 
   Status Decode(std::string_view key, engine::RowLabels& out) override;
 

@@ -52,7 +52,7 @@ class Parser {
         options_(options),
         scale_(options.precision),
         default_time_(scale_.Truncate(options.now)),
-        key_fingerprints_(KeyContext("line protocol", options.database)),
+        key_fingerprints_(KeyContext("line protocol", options.database, options.labels)),
         batch_(batch),
         layouts_(source_, batch.layouts) {}
 
@@ -67,6 +67,7 @@ class Parser {
       }
       VARVE_TRY(Reserve());
     }
+    report_.lines = line_number_ - 1;
     return std::move(report_);
   }
 

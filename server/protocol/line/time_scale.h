@@ -20,9 +20,12 @@ class TimeScale {
   // Rounds towards zero, to a whole unit.
   Timestamp Truncate(Timestamp time) const { return time - time % unit_.nanos; }
 
+  // In nanoseconds.
+  int64_t UnitOf(int64_t written) const { return automatic_ ? Guess(written) : unit_.nanos; }
+
   // Returns false if the time is out of range.
   bool Scale(int64_t written, Timestamp& time) const {
-    return !__builtin_mul_overflow(written, automatic_ ? Guess(written) : unit_.nanos, &time);
+    return !__builtin_mul_overflow(written, UnitOf(written), &time);
   }
 
  private:

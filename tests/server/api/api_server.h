@@ -33,6 +33,11 @@ class HookedDatabase final : public engine::Database {
     if (disk_full) return Status(StatusCode::kUnavailable, "No space left on device");
     return real_->Write(batch, keys, on_refusal);
   }
+  Result<engine::WriteOutcome> WriteBuckets(const engine::WriteBatch& batch,
+                                            std::span<const engine::Bucket> buckets,
+                                            engine::KeyDecoder& keys) override {
+    return real_->WriteBuckets(batch, buckets, keys);
+  }
   std::shared_ptr<const engine::Snapshot> TakeSnapshot() override {
     ++snapshots;
     Eventually([&] { return !reads_held; });

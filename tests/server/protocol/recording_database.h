@@ -52,6 +52,11 @@ class RecordingDatabase final : public engine::Database {
  public:
   Result<engine::WriteOutcome> Write(const engine::WriteBatch& batch, engine::KeyDecoder& keys,
                                      engine::OnRefusal on_refusal) override;
+  Result<engine::WriteOutcome> WriteBuckets(const engine::WriteBatch&,
+                                            std::span<const engine::Bucket>,
+                                            engine::KeyDecoder&) override {
+    return Status(StatusCode::kInvalid, "no write protocol has buckets");
+  }
   Status UpdateMetadata(std::span<const engine::MetricMetadata> updates,
                         std::string_view scope) override;
   std::vector<engine::MetricMetadata> Metadata(std::string_view = {}) const override {

@@ -1,0 +1,83 @@
+#include "server/import/import.h"
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "server/import/json_lines.h"
+#include "server/protocol/line/names.h"
+#include "server/protocol/line/parser.h"
+#include "server/protocol/line/time_scale.h"
+#include "server/protocol/refusals.h"
+#include "server/protocol/text.h"
+#include "server/protocol/time_text.h"
+
+namespace varve::server {
+namespace {
+
+// Read as nanoseconds, today's seconds, milliseconds and microseconds all land before its end.
+constexpr TimeRange kJanuary1970 = {0, 31 * 86'400 * kNanosPerSecond - 1};
+
+Status CheckUnit(const engine::WriteBatch& batch) {
+  for (const engine::WriteBatch::Point& point : batch.points) {
+    if (!kJanuary1970.Contains(point.time)) continue;
+    return Error(StatusCode::kInvalid, "{}: in nanoseconds, {} is {}", kUnitInDoubt, point.time,
+                 FormatTime(point.time));
+  }
+  return {};
+}
+
+Result<ImportReport> ImportLines(std::string_view body, const ImportOptions& options,
+                                 engine::WriteBatch& batch, ImportTarget& target) {
+  const LineProtocolOptions line_options = {
+      .precision = options.precision.value_or(Precision::kNanosecond),
+      .now = options.now,
+      .database = options.database,
+      .labels = options.labels};
+  ImportReport report;
+  VARVE_ASSIGN(static_cast<IngestReport&>(report), line::Parse(body, line_options, batch));
+  if (!options.precision) VARVE_TRY(CheckUnit(batch));
+  report.undated = std::ranges::count(batch.points,
+                                      line::TimeScale(line_options.precision).Truncate(options.now),
+                                      &engine::WriteBatch::Point::time);
+  line::KeyDecoder keys(options.database, options.labels);
+  VARVE_ASSIGN(const engine::WriteOutcome outcome, target.Store(batch, {}, keys));
+  AddOutcome(outcome, batch, LineOf, body, report);
+  report.samples = outcome.samples_stored;
+  return report;
+}
+
+}  // namespace
+
+Result<std::optional<Precision>> ParseImportPrecision(std::string_view text) {
+  if (text.empty()) return std::optional<Precision>();
+  VARVE_ASSIGN(const Precision precision, ParsePrecision(text, WriteApi::kV1));
+  return precision;
+}
+
+Result<engine::Label> ParseLabel(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    return Error(StatusCode::kInvalid, "{} is not of the form name=value", Quoted(text));
+  }
+  const engine::Label label(text.substr(0, equals), text.substr(equals + 1));
+  VARVE_TRY(CheckName("label name", label.name));
+  VARVE_TRY(CheckName("label value", label.value));
+  if (label.name != engine::kNameLabel) return label;
+  return Error(StatusCode::kInvalid, "{} is the series' name, and cannot be set", label.name);
+}
+
+Result<ImportReport> Import(std::string_view body, const ImportOptions& options,
+                            engine::WriteBatch& batch, ImportTarget& target) {
+  VARVE_TRY(CheckRequest(body, options.database));
+  VARVE_TRY(CheckIsText(body));
+  for (const engine::Label& label : options.labels) {
+    const bool is_database = label.name == kDatabaseLabel && !options.database.empty();
+    if (is_database || std::ranges::count(options.labels, label.name, &engine::Label::name) > 1) {
+      return Error(StatusCode::kInvalid, "the label {} is set twice", Quoted(label.name));
+    }
+  }
+  return (options.format == ImportFormat::kJsonLines ? ImportJsonLines : ImportLines)(
+      body, options, batch, target);
+}
+
+}  // namespace varve::server

@@ -1,0 +1,39 @@
+#pragma once
+
+// One line of JSON Lines, as docs/writing.md describes it. Failures are kInvalid.
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "engine/write_batch.h"
+
+namespace varve::server {
+
+class JsonRecord {
+ public:
+  static Result<JsonRecord> Parse(std::string_view line);
+
+  // Whether it has the members of a sample, and none of those that name a series.
+  bool HasOnlySample() const;
+
+  // What these give is borrowed from the record. The field is as in a WriteBatch.
+  Status ReadSeries(engine::RowLabels& row, std::string_view& field) const;
+
+  bool is_bucket() const;
+  Result<engine::Bucket> ReadBucket() const;
+
+  struct Sample {
+    Timestamp time;
+    engine::ValueType type;
+    engine::Word word;      // Of any type but a string,
+    std::string_view text;  // which is here.
+  };
+  Result<Sample> ReadSample() const;
+
+ private:
+  explicit JsonRecord(nlohmann::json object) : object_(std::move(object)) {}
+
+  nlohmann::json object_;
+};
+
+}  // namespace varve::server
