@@ -44,7 +44,10 @@ class ConfinedDatabase final : public engine::Database {
   Result<std::vector<engine::AggregateStatus>> InspectAggregates(bool) override {
     return Refusal();
   }
-  engine::Statistics GetStatistics() override { return {}; }
+  // Only what admission needs, which no reply shows.
+  engine::Statistics GetStatistics() override {
+    return {.lingering_head_bytes = whole_.GetStatistics().lingering_head_bytes};
+  }
 
  private:
   Status Refusal() const { return grant_.Check(need::kAdminAll); }

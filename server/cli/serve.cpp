@@ -19,6 +19,8 @@ namespace varve::server {
 namespace {
 
 constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 20;
+// The resident code of the program and its libraries.
+constexpr uint64_t kProgramBytes = uint64_t{16} << 20;
 // Connections never take these, so the engine can always open its files.
 constexpr rlim_t kReservedDescriptors = 128;
 // Seldom enough that taking the pages again costs next to nothing.
@@ -107,7 +109,7 @@ Status Run(const ServeFlags& flags, Socket listener, uint64_t memory_bytes, cons
   Api api(options, config);
   const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api);
   VARVE_ASSIGN(database, engine::Database::Open({.directory = flags.data,
-                                                 .memory_bytes = memory_bytes / 2,
+                                                 .memory_bytes = memory_bytes / 2 - kProgramBytes,
                                                  .retention = config.retention,
                                                  .aggregates = config.aggregates}));
   api.Start(*database);
