@@ -8,6 +8,9 @@
 namespace varve::engine {
 namespace {
 
+// Each hold cuts the ager's work in pieces. Past this many, what lies between them is held too.
+constexpr size_t kMaxHoldsPerInput = 16;
+
 // Gathers the steps of one aggregate that read some parts of one source through one input.
 class StepFinder {
  public:
@@ -79,14 +82,14 @@ std::vector<Hold> HoldsOn(const LedgerView& ledger, const Stage& stage, TimeRang
     const TimeRanges needed = record.Pending().Within({kMinTimestamp, NeededThrough(stage, now)});
     const std::vector<Aggregate::Input>& inputs = record.aggregate->inputs;
     for (size_t input = 0; input < inputs.size(); ++input) {
-      TimeRange times = TimeRange::Empty();
+      TimeRanges held;
       for (const TimeRange& steps : needed) {
         const TimeRange read = inputs[input].reach.TimesReadBy(record.StepsIn(steps)).Within(zone);
-        if (!read.empty()) times.Include(read);
+        if (!read.empty()) held.Add(WidenToBuckets(read, stage.quantum_ns).Within(zone));
       }
-      if (times.empty()) continue;
-      holds.push_back({index, input, inputs[input].selector,
-                       WidenToBuckets(times, stage.quantum_ns).Within(zone)});
+      for (const TimeRange& times : held.Coarsened(kMaxHoldsPerInput)) {
+        holds.push_back({index, input, inputs[input].selector, times});
+      }
     }
   }
   return holds;

@@ -99,6 +99,8 @@ void AggregateKeeper::SetAggregates(std::vector<Aggregate> aggregates) {
   }
   definitions_saved_ = false;
   relist_ = true;
+  // Or a restart would take a removal and an addition for one edit. The materializer tries again.
+  static_cast<void>(Prepare(false));
 }
 
 Result<std::optional<BucketCut>> AggregateKeeper::Delete(const Tombstone& tombstone,

@@ -105,9 +105,7 @@ TimeRange AggregateRecord::SetOf(TimeRange range) const {
   return {Saturate(WideTime{steps.first} - every_ns() + 1), steps.last};
 }
 
-TimeRanges AggregateRecord::Readable() const {
-  return retired ? TimeRanges(Kept()) : stored.With(final);
-}
+TimeRanges AggregateRecord::Readable() const { return stored.With(final); }
 
 TimeRanges AggregateRecord::Pending() const {
   return retired ? TimeRanges() : Readable().With(idle).Complement().Within(Kept());

@@ -13,7 +13,7 @@ bool IsAlike(const AggregateRecord& record, const Aggregate& aggregate, Likeness
   const bool same_expression = record.aggregate->expression == aggregate.expression;
   if (likeness == kSame) return same_labels && same_expression;
   // One that retired earlier was not edited into this one, and its series must stay.
-  return likeness == kSameLabels ? same_labels : same_expression && !record.retired;
+  return !record.retired && (likeness == kSameLabels ? same_labels : same_expression);
 }
 
 // For each aggregate, the record that it takes over, if any. Those are moved out of `old`.

@@ -92,6 +92,7 @@ Result<TimeRange> Shelf::StepsWithInput(size_t index, TimeRange range) const {
   const TimeRange asked = record.StepsIn(range);
   TimeRange found = TimeRange::Empty();
   const auto include = [&](const Reach& reach, TimeRange times) {
+    if (reach.pinned) return;
     const TimeRange reading = record.StepsIn(reach.StepsThatRead(times).Within(asked));
     if (!reading.empty()) found.Include(reading);
   };

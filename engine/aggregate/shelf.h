@@ -9,7 +9,8 @@ namespace varve::engine {
 
 // The samples, the stored steps and the ledger, all of one moment.
 struct Shelf {
-  // The hull of the steps in `range` that may find an input.
+  // The hull of the steps in `range` that may find an input. A pinned one is the same to all steps,
+  // like a constant, and does not count.
   Result<TimeRange> StepsWithInput(size_t index, TimeRange range) const;
   // From the first to the last sample that the folder has for a selector, readable or not.
   Result<TimeRange> StoredExtent(const Selector& selector, TimeRange range) const;

@@ -15,6 +15,24 @@ constexpr size_t kMaxEvaluations = 8;
 // With more steps, it pays to ask the index first which of them have any input.
 constexpr size_t kFewSteps = 2048;
 constexpr size_t kMaxStepsAtOnce = 16'384;
+constexpr size_t kMaxListedRun = 1'000'000;
+
+// A listing or an export may ask for all time, and an expression may have a value at every step.
+// So of an endless run they get what there is: no future, and nothing from nothing.
+Result<TimeRanges> StepsToEvaluate(const Shelf& shelf, size_t index, StepGrid seen,
+                                   const SelectOptions& options) {
+  const AggregateRecord& record = (*shelf.ledger)[index];
+  const TimeRanges unstored = record.Pending().With(record.idle).Within(seen.range());
+  if (!options.only_present) return unstored;
+  TimeRanges wanted;
+  for (TimeRange run : unstored) {
+    if (StepGrid::In(run, record.every_ns()).count > kMaxListedRun) {
+      VARVE_ASSIGN(run, shelf.StepsWithInput(index, run.Within({kMinTimestamp, shelf.now})));
+    }
+    wanted.Add(run);
+  }
+  return wanted;
+}
 
 }  // namespace
 
@@ -102,16 +120,11 @@ SpotSteps::SpotSteps(const Shelf& shelf, const Snapshot& snapshot,
 Status SpotSteps::Evaluate(size_t index, ReadAccount& account) {
   const AggregateRecord& record = (*shelf_.ledger)[index];
   const StepGrid seen = StepsSeen(record, options_);
-  // A listing may ask for all time, and is about what there is: no future, and nothing from
-  // nothing.
-  const bool listing = options_.only_present;
-  const TimeRanges wanted = (listing ? record.Pending().Within({kMinTimestamp, shelf_.now})
-                                     : record.Pending().With(record.idle))
-                                .Within(seen.range());
+  VARVE_ASSIGN(const TimeRanges wanted, StepsToEvaluate(shelf_, index, seen, options_));
   Collector collector(*this, index, wanted);
   const auto evaluate = [&](TimeRange range) -> Status {
     StepGrid rest = StepGrid::In(range, seen.stride_ns, seen.first);
-    if (rest.count > kFewSteps && (listing || record.aggregate->needs_input)) {
+    if (rest.count > kFewSteps && record.aggregate->needs_input) {
       VARVE_ASSIGN(range, shelf_.StepsWithInput(index, range));
       rest = StepGrid::In(range, seen.stride_ns, seen.first);
     }

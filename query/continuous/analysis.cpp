@@ -99,6 +99,7 @@ Result<Inputs> InputsOf(const Expression& root, std::string_view query, int64_t 
 
 bool NeedsInput(const Expression& node) {
   if (node.type == ValueType::kScalar || node.type == ValueType::kString) return false;
+  if (node.anchor.kind == Anchor::kTime) return false;
   if (node.kind == Expression::kSelector) return true;
   if (node.kind == Expression::kCall && node.function->name.starts_with("absent")) return false;
   if (node.kind == Expression::kBinary && node.op == BinaryOp::kUnless) {
@@ -131,7 +132,8 @@ std::optional<std::vector<std::string>> PossibleLabels(const Expression& node) {
 bool Ranks(const Expression& node) {
   if (node.kind == Expression::kCall && node.function->name.starts_with("sort")) return true;
   if (node.kind == Expression::kAggregate &&
-      (node.aggregation == Aggregation::kTopK || node.aggregation == Aggregation::kBottomK)) {
+      (node.aggregation == Aggregation::kTopK || node.aggregation == Aggregation::kBottomK ||
+       node.aggregation == Aggregation::kCountValues)) {
     return true;
   }
   return AnyOperand(node, Ranks);

@@ -21,7 +21,7 @@ struct Inputs {
 // kInvalid if its value at a time depends on the range that is asked for.
 Result<Inputs> InputsOf(const Expression& root, std::string_view query, int64_t lookback_ns);
 
-// False if it may have a value where no selector finds a sample.
+// False if it may have a value where no selector finds a sample, apart from those with @.
 bool NeedsInput(const Expression& node);
 
 // The only labels that its series can have beside their name, if that is plain.

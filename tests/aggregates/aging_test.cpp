@@ -54,6 +54,21 @@ TEST_CASE("a removed aggregate's steps stay, under no policy, and it takes them 
   rig.Expect({{"", 3}}, {{"", 5}});
 }
 
+TEST_CASE("removing an aggregate brings back no value that was deleted") {
+  AgedRig rig;
+  rig.Delete(Named("m"));
+  rig.SetRules({});
+  rig.Expect({{"", 3}}, {});
+}
+
+TEST_CASE("a new aggregate leaves the steps of a removed namesake alone") {
+  AgedRig rig;
+  rig.SetRules({});
+  rig.SetRules({{"a", "sum_over_time(other[1m])", kMinute}});
+  rig.Write("other,host=b", 7, kRecent);
+  rig.Expect({{"", 3}}, {{"", 5}, {"host=b,", 7}});
+}
+
 TEST_CASE("a delete that names an aggregate removes final steps for good") {
   AgedRig rig;
   rig.Delete(Named("a"));
@@ -129,6 +144,15 @@ TEST_CASE("an aggregate that fails holds back its inputs alone, and says so") {
   CHECK(rig.held(Named("m")).times.empty());
   CHECK(rig.At("a", kOld) == Values{{"", 2}});
   CHECK(rig.StatusOf(0).holds.empty());
+}
+
+TEST_CASE("two steps that fail do not hold what lies between them") {
+  ManualRig rig({{"a", "m + on (job) m", kMinute}}, {OneDay()});
+  for (const Timestamp time : {kOld, kOld + 3 * kDay, kOld + 6 * kDay}) rig.Write("m", 1, time);
+  for (const Timestamp time : {kOld, kOld + 6 * kDay}) rig.Write("m,host=b", 1, time);
+  rig.Compact();
+  CHECK(rig.held(Named("m")).times.size() == 4);
+  CHECK(rig.At("a", kOld + 3 * kDay) == Values{{"", 2}});
 }
 
 TEST_CASE("inputs expire, and their steps become final, on a full disk") {

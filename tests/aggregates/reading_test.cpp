@@ -56,6 +56,40 @@ TEST_CASE("history is filled in newest first") {
   CHECK(is_stored(kToday - 29 * kDay));
 }
 
+TEST_CASE("a selector with @ costs no steps before the data") {
+  const std::string pinned = "m @ " + std::to_string(kStart / kSecond);
+  ManualRig rig({{"change", "m - " + pinned, kMinute}, {"fixed", pinned, kMinute}});
+  rig.Write("m", 2, kStart);
+  rig.Write("m", 7, kStart + 10 * kMinute);
+  rig.InEachState([&] {
+    CHECK(rig.At("change", kStart + 10 * kMinute) == Values{{"", 5}});
+    CHECK(rig.At("fixed", kStart - 400 * kDay) == Values{{"", 2}});
+    CHECK(rig.StatusOf(0).steps_computed + rig.StatusOf(1).steps_computed < 2000);
+  });
+  rig.Write("m", 3, kStart);
+  rig.InEachState([&] {
+    CHECK(rig.At("change", kStart + 10 * kMinute) == Values{{"", 4}});
+    CHECK(rig.At("fixed", kStart - 400 * kDay) == Values{{"", 3}});
+  });
+}
+
+TEST_CASE("a listing has the steps that find no input, unless there is no end to them") {
+  ManualRig rig({{"a", "sum(m) or vector(0)", kMinute}});
+  rig.Write("m", 9, kStart);
+  const auto steps_listed = [&](TimeRange range) {
+    const Selector a = Named("a");
+    const auto selection =
+        Must(rig.database->TakeSnapshot()->Select({&a, 1}, {.range = range, .only_present = true}));
+    REQUIRE(selection->series().size() == 1);
+    return Must(selection->NewReader(SIZE_MAX)->ReadTyped(0, range)).size();
+  };
+  rig.InEachState([&] {
+    CHECK(steps_listed({kStart - 9 * kDay, kStart - 8 * kDay}) == 1441);
+    CHECK(steps_listed({kToday + kDay, kToday + kDay + kHour}) == 61);
+    CHECK(steps_listed({}) == 5);
+  });
+}
+
 TEST_CASE("a series that drops out of the result disappears, from look-ups too") {
   ManualRig rig({{"a", "m > 5", kMinute}});
   rig.Write("m,host=a", 9, kStart);

@@ -10,7 +10,7 @@ from bench.measure import Bench, Import, Liveness, Race
 
 AGGREGATE_SPEEDUP = 20
 AGGREGATE_INGEST_SLOWDOWN = 1.1
-# The steps that a sample reaches read two windows of 5 minutes, which are 3% of the fleet's history.
+# The steps that a sample reaches read two windows of 5 minutes: 3% of the fleet's history.
 LATE_SAMPLE_SHARE = 0.05
 HISTORY_DISK_SHARE = 0.25
 HISTORY_SPEEDUP = 20
