@@ -87,7 +87,7 @@ Status Materializer::Work(size_t index, TimeRange claimed, const std::function<S
   };
   const Result<Formula::Outcome> outcome = compute();
   if (IsInterruption(outcome.status())) return outcome.status();
-  const Status stored = outcome.ok() ? Store(shelf, index, batch, *outcome) : Status();
+  Status stored = outcome.ok() ? Store(shelf, index, batch, *outcome) : Status();
 
   const std::lock_guard lock(mutex_);
   progress.status.last_run = shelf.now;

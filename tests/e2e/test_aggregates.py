@@ -178,7 +178,8 @@ def test_stats_tell_what_a_query_read(varve: Varve) -> None:
         assert sources(varve, text) == {"aggregate": stored}
     assert graph(varve, respelled)["result"] == plain["result"]
     assert sources(varve, "a")["aggregate"]["automatic"] is False
-    for reason in ({"aggregates": "off"}, {"start": T0 + 61}, {"step": 90}):
+    reasons: list[dict[str, object]] = [{"aggregates": "off"}, {"start": T0 + 61}, {"step": 90}]
+    for reason in reasons:
         assert list(sources(varve, query, **reason)) == ["raw"]
     assert varve.get("/api/v1/query", {"query": "a", "aggregates": "no"}).status == 400
 

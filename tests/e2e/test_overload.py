@@ -181,8 +181,9 @@ def test_stalled_readers_hold_up_no_query(small: Varve) -> None:
             connection.socket.sendall(connection.head("GET", target, 0, {}))
         wait_until(lambda: small.metrics()["varve_queries_running"] >= 3, "the readers stall")
         # Well before a stalled connection is closed for its own sake.
-        for parameters in ({**graph, "query": "1"}, graph):
-            assert small.get("/api/v1/query_range", {**parameters, "timeout": 20}).status == 200
+        for query in ("1", "wide"):
+            parameters = graph | {"query": query, "timeout": 20}
+            assert small.get("/api/v1/query_range", parameters).status == 200
 
 
 @pytest.mark.concurrent
