@@ -47,7 +47,8 @@ size_t Matcher::memory_bytes() const {
   // As RE2 counts them against its limit.
   constexpr size_t kBytesPerInstruction = 12;
   size_t bytes = sizeof(Matcher) + sizeof(Pattern) + name_.size() + value_.size();
-  for (const std::string& text : pattern_->shape.literals) bytes += sizeof text + text.size();
+  for (const std::string& text : pattern_->shape.literals)
+    bytes += sizeof(std::string) + text.size();
   return bytes + (pattern_->regex ? pattern_->regex->ProgramSize() * kBytesPerInstruction : 0);
 }
 

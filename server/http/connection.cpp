@@ -143,7 +143,7 @@ Status Connection::CheckProgress(SteadyClock::time_point start, size_t count) {
 
 Status Connection::TakeHeadBytes(size_t count) {
   const ptrdiff_t more = Counted(head_bytes_ + count) - Counted(head_bytes_);
-  if (more != 0 && (commons_.spare_head_bytes -= more) < 0) {
+  if (more != 0 && commons_.spare_head_bytes.fetch_sub(more) < more) {
     commons_.spare_head_bytes += more;
     return {StatusCode::kUnavailable,
             "the server is at its limit for requests with long URLs or headers; send a long query "

@@ -39,8 +39,7 @@ void CompareWithReference(std::string_view body) {
 
 std::vector<std::string> Seeds() {
   return {
-      "cpu,host=a,zone=b idle=1.5,user=2i 1700000000000000000\n"
-      "cpu,host=b,zone=b idle=-3e7,user=40i 1700000000000000001\n",
+      "cpu,host=a idle=1.5,n=2i 1700000000000000000\ncpu,host=b idle=-3e7,n=4i 1700000000000000001",
       "m f=18446744073709551615u,g=-9223372036854775808i,b=true,c=F,d=.5 -1\r\nm f=1\r\n",
       "# a comment\n\n  a\\ b,c\\,d=e\\=f g\\ h=\"x \\\"y\\\" \\\\ z\nw\" 5\n",
       "\xEF\xBB\xBFé,db=x,__name__=y value=1.7976931348623157e308 9223372036854775807",

@@ -145,7 +145,7 @@ Status Simulation::Finish() {
 
 Status Simulation::Write() {
   const std::vector<Point> points = workload_.NextWrite(clock_.Now());
-  const Status written = TryWrite(*database_, points).status();
+  Status written = TryWrite(*database_, points).status();
   Note(written.ok() ? "writes" : "failed writes", written.message());
   model_.Write(points, written.ok());
   if (!written.ok()) step_model_.NoteChange({clock_.Now() - 2 * kHour, clock_.Now()}, false);

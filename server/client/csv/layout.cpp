@@ -202,6 +202,7 @@ std::optional<Frame> Frame::Find(std::string_view start, const Flags& flags) {
 Result<std::vector<Column>> ColumnsOf(const Frame& frame, const std::vector<Record>& rows,
                                       const Flags& flags, std::vector<std::string>& notes) {
   std::vector<Column> columns;
+  columns.reserve(frame.header.cells.size());
   for (const std::string& cell : frame.header.cells) columns.push_back({NameOf(cell)});
   std::vector<bool> settled(columns.size());
   settled[frame.time_column] = true;

@@ -57,7 +57,7 @@ Status RowWriter::Write(const Record& row, Piece& piece, std::vector<std::string
   Bytes& out = piece.text;
   bool is_open = false;
   for (size_t i = 0; i < row.cells.size(); ++i) {
-    const Status spelled = SpellValue(columns_[i], row[i]);
+    Status spelled = SpellValue(columns_[i], row[i]);
     if (spelled.code() == StatusCode::kInvalid) return spelled;
     if (!spelled.ok()) faults.emplace_back(spelled.message());
     if (value_.empty()) continue;

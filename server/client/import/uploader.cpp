@@ -105,7 +105,7 @@ class Uploader final : public Destination {
       if (!flight.reply.valid()) Launch(flight);
       const Result<Reply> reply = flight.reply.get();
       reached_ |= reply.ok();
-      const Status failure = reply.ok() ? Record(flight.piece, *reply) : reply.status();
+      Status failure = reply.ok() ? Record(flight.piece, *reply) : reply.status();
       if (failure.ok()) break;
       if (!reached_) return failure;
       const bool is_first = !first_failure;
