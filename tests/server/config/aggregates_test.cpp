@@ -171,9 +171,10 @@ TEST_CASE_FIXTURE(Files, "other rulers' keys pass unless they change what is rec
   CHECK(Good(ParseRules("namespace: n\n" + kNamed +
                         "  partial_response_strategy: warn\n  concurrency: 2\n  type: prometheus"))
             .rules.size() == 1);
-  for (const std::string key : {"source_tenants: [a]", "params: {nocache: ['1']}", "type: vlogs"}) {
-    CheckComplaint(ParseRules(kNamed + ("  " + key)), "r.yml:6", "would change");
-    CHECK(ParseRules("groups:\n- name: g\n  rules: [{alert: A, expr: '*'}]\n  " + key).ok());
+  for (const std::string key :
+       {"  source_tenants: [a]", "  params: {nocache: ['1']}", "  type: vlogs"}) {
+    CheckComplaint(ParseRules(kNamed + key), "r.yml:6", "would change");
+    CHECK(ParseRules("groups:\n- name: g\n  rules: [{alert: A, expr: '*'}]\n" + key).ok());
   }
 }
 
