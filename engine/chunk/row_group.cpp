@@ -81,7 +81,10 @@ bool RowGroup::Decode(std::string_view bytes, const Context& context) {
     if (entry.holds_buckets && !context.has_buckets) return false;
   }
   uint64_t timeline = 0;
-  for (Entry& entry : series) entry.timeline = timeline += reader.SignedVarint();
+  for (Entry& entry : series) {
+    entry.timeline = timeline += reader.SignedVarint();
+    if (entry.timeline == 0) return false;  // Readers take that for none.
+  }
   uint64_t offset = context.columns_offset;
   for (Entry& entry : series) {
     entry.column_size = reader.Varint();

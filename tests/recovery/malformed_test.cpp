@@ -63,9 +63,12 @@ TEST_CASE("a chunk with any byte changed is sound or can be repaired") {
     for (size_t offset = 0; offset < sound.size(); ++offset) {
       CAPTURE(sound.size());
       CAPTURE(offset);
-      std::string content = sound;
-      content[offset] = static_cast<char>(content[offset] ^ 1 << offset % 8);
-      if (const auto image = FolderWithChunk(content)) RequireRepairable(*image);
+      // A zero makes counts and offsets that no writer gives.
+      for (const int byte : {sound[offset] ^ 1 << offset % 8, 0}) {
+        std::string content = sound;
+        content[offset] = static_cast<char>(byte);
+        if (const auto image = FolderWithChunk(content)) RequireRepairable(*image);
+      }
     }
   }
 }
