@@ -24,6 +24,15 @@ class CommentCounter {
   uint64_t count_ = 0;
 };
 
+void MentionAggregates(Connection& connection) {
+  const Result<Document> aggregates = connection.Fetch("/api/v1/status/aggregates");
+  if (!aggregates.ok() || aggregates->empty()) return;
+  Tell(fmt::format(
+      "note: the steps of {} were exported as ordinary samples, to which policies will apply and "
+      "which late data will not change; `varve backup` copies them as steps",
+      Counted(aggregates->size(), "aggregate")));
+}
+
 }  // namespace
 
 Status Export(const Remote& remote, const ExportFlags& flags) {
@@ -42,11 +51,13 @@ Status Export(const Remote& remote, const ExportFlags& flags) {
   const auto print = [&](std::string_view text) {
     is_empty &= text.empty();
     if (flags.format == "lp") omissions.Add(text);
-    return Print(text);
+    return PrintVerbatim(text);
   };
-  VARVE_ASSIGN(const Reply reply, Connection(remote).Ask("/api/v1/export", arguments, print));
+  Connection connection(remote);
+  VARVE_ASSIGN(const Reply reply, connection.Ask("/api/v1/export", arguments, print));
   VARVE_TRY(reply.Check());
   if (is_empty) Tell("No sample matches.");
+  if (flags.selectors.empty()) MentionAggregates(connection);
   if (omissions.count() == 0) return {};
   return Error(StatusCode::kUnprocessable,
                "line protocol cannot hold all of it, as {} will show; --format jsonl can",

@@ -174,9 +174,9 @@ Status Query(const Remote& remote, const QueryFlags& flags) {
   const std::vector<Series> all = SeriesOf(data);
 
   if (format == "json") {
-    VARVE_TRY(Print(reply.body + "\n"));
+    VARVE_TRY(PrintVerbatim(reply.body + "\n"));
   } else if (format == "csv") {
-    VARVE_TRY(Print(AsCsv(all, type == "string")));
+    VARVE_TRY(PrintVerbatim(AsCsv(all, type == "string")));
   } else if (all.empty()) {
     ExplainEmptiness(connection, range);
   } else if (format == "table") {

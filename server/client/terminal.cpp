@@ -45,6 +45,23 @@ Status Print(std::string_view data) {
   return Error(StatusCode::kIo, "cannot write to standard output: {}", std::strerror(errno));
 }
 
+Status PrintVerbatim(std::string_view data) {
+  static const bool is_terminal = isatty(STDOUT_FILENO) == 1;
+  if (!is_terminal) return Print(data);
+  // Data may come in pieces, and a character must be judged whole.
+  static std::string line;
+  std::string shown;
+  for (const char byte : data) {
+    if (byte != '\n') {
+      line.push_back(byte);
+      continue;
+    }
+    if (line.ends_with('\r')) line.pop_back();
+    shown.append(Printable(std::exchange(line, {}))).push_back('\n');
+  }
+  return Print(shown);
+}
+
 void Tell(std::string_view line) {
   static const bool interactive = Terminal::Of(stderr).interactive;
   std::fputs(fmt::format("{}{}\n", interactive ? "\r\x1b[K" : "", line).c_str(), stderr);

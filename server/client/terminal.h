@@ -39,6 +39,8 @@ struct Terminal {
 
 // Fails if standard output does not take it all.
 Status Print(std::string_view data);
+// For whole lines that hold users' text as it is. A terminal gets control characters spelled out.
+Status PrintVerbatim(std::string_view data);
 // Takes a line on standard error, in place of any progress bar.
 void Tell(std::string_view line);
 

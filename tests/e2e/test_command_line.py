@@ -160,3 +160,11 @@ every = "1m"
         assert re.search(f"^{row}", shown, re.MULTILINE), row
     parts = json.loads(varve.run("status", "--format", "json", "--top", "1").checked().out)
     assert parts["tsdb"]["seriesCountByMetricName"] == [{"name": "mem_used", "value": 1500}]
+
+
+def test_no_format_lets_users_text_steer_a_terminal(varve: Varve) -> None:
+    varve.remote_write(series("m", {1: 1}, note="\x1b[2J\x9b1m")).checked()
+    for verb in (["export"], ["query", "m", "--time", "1"]):
+        for form in ("csv", "jsonl" if verb == ["export"] else "json"):
+            shown = run_on_terminal(*verb, "--format", form, VARVE_URL=varve.url)
+            assert "[2J" in shown and not {"\x1b", "\x9b"} & set(shown)

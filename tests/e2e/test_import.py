@@ -111,6 +111,8 @@ def test_an_influxdb_export_names_its_databases(varve: Varve) -> None:
     ]
     mixed = varve.run("import", "--dry-run", "--db", "one", stdin=INFLUX_EXPORT)
     assert mixed.code == 2 and "--db would mix" in mixed.err
+    varve.run("import", "--db", "new", stdin=INFLUX_EXPORT.rpartition("m f= ")[0]).checked()
+    assert varve.export('m_f{db=~"new.*"}') == [f"m,db=new/weekly f=2 {T}"]
 
 
 def test_bad_lines_are_named_by_file_and_line_across_requests(varve: Varve, tmp_path: Path) -> None:

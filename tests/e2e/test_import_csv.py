@@ -23,6 +23,16 @@ SAME_AS_CLEAN: dict[str, tuple[str, list[str]]] = {
     "quotes": ("".join('"' + row.replace(",", '","') + '"\n' for row in CLEAN.splitlines()), []),
     "title": ("Cellar logger,,,\nStart time,2024-05-13 09:00\nTime zone,UTC\n\n" + CLEAN, []),
     "units": (CLEAN.replace("power\n", "power\nTS,,°C,W\n"), []),
+    "units that name the zone": (CLEAN.replace("power\n", "power\nUTC,,degC,W\n"), []),
+    "units under other words": (CLEAN.replace("time", "fecha").replace("r\n", "r\n,,°C,[W]\n"), []),
+    "a column for AM and PM": (
+        """date,time,half,room,temp,power
+5/13/2024,10:00,AM,hall,21.5,1200
+5/13/2024,10:00,AM,attic,-3.25
+5/14/2024,10:30,PM,hall,22,1350.5
+""",
+        ["--timezone", "UTC"],
+    ),
     "comments": ("# made by a logger\n# " + CLEAN + "# the end\n", []),
     "joined": (CLEAN.replace("2024-05-14", "time,room,temp,power\n2024-05-14"), []),
     "no header": (CLEAN.split("\n", 1)[1], ["--columns", "when,room,temp,power"]),
@@ -45,6 +55,7 @@ Datum;Uhrzeit;room;temp;power
     ),
     "unix": (
         """room,temp,ts,power
+# restarted, with a battery, that is new
 hall,21.5,1715594400,1.2e3
 attic,-3.25,1715594400000,NaN
 hall,+22,1715725800.000,1350.5
@@ -115,7 +126,12 @@ def test_another_encoding_is_asked_for_and_then_read(module_varve: Varve) -> Non
         ("time,v\n2024-10-27 02:30,1", OSLO, "--repeated-hour"),
         ("time;v\n1700000000;1.234", [], "1.234 with --decimal point, and 1234 with"),
         ('time,v\n1700000000,"1,234"', [], "--decimal"),
+        ("time;fw;v\n1700000000;1.2;1,234", [], "--decimal"),
         ("time,v\n45425.5,1", [], "--serial-dates"),
+        ("t;v\n13.05.2024 00:00-01:00;1\n13.05.2024 01:00-02:00;2", OSLO, "is a span of time"),
+        ("Time (UTC),v\n2024-05-13 10:00,1", OSLO, "names another zone than --timezone"),
+        ("date;time;v\n13.05.2024;12.00.00;1", OSLO, "'12.00.00', which is no time of day"),
+        ("date,hour,v\n2024-05-13,7,1", OSLO, "'7', which is no time of day"),
         ("time,v,v\n1700000000,1,2", [], "two columns are named 'v'"),
         ("time,v\n1700000000,a\n1700000001,b\n1700000002,3", [], "--tag, --text, --number"),
         ("time,v\n1700000000,1\ntime,w\n1700000000,1", [], "stdin:3: a header with other columns"),
@@ -167,7 +183,7 @@ def test_bad_rows_and_cells_are_named_and_cost_only_themselves(varve: Varve) -> 
 
 
 def test_rows_that_overwrite_each_other_are_pointed_out() -> None:
-    table = "time,sensor,v\n1700000000,1,5\n1700000000,2,6\n"
+    table = "time,sensor,v\n1700000000,1,5\n1700000001,1,5\n1700000000,2,6\n1700000001,2,6\n"
     assert "name it with --tag" in dry_run(table).checked().err
     assert "--tag" not in dry_run(table, "--tag", "sensor").checked().err
 
@@ -179,3 +195,30 @@ def test_occasional_remarks_do_not_split_a_series(module_varve: Varve) -> None:
         r"v,place=north\ wing value=1 1700000000000000000",
         r"v,place=north\ wing value=2 1700000001000000000",
     ]
+
+
+@pytest.mark.parametrize(
+    "table, lines",
+    [
+        ("MESS_DATUM;v\n2024051312;1\n2024051313;2", ["v 1 1715601600", "v 2 1715605200"]),
+        ("time,v\n2024051312,1\n2024051372,2", ["v 1 2024051312", "v 2 2024051372"]),
+        (
+            "time,v\n2024-03-09T04:00-05:00,1\n2024-03-10T05:00-04:00,2",
+            ["v 1 1709974800", "v 2 1710061200"],
+        ),
+        (
+            "time,land,v\n1700000000,NA,1\n1700000000,EU,2",
+            ["v,land=EU 2 1700000000", "v,land=NA 1 1700000000"],
+        ),
+    ],
+)
+def test_the_other_rows_show_what_a_cell_is(
+    module_varve: Varve, table: str, lines: list[str]
+) -> None:
+    expected = [line.replace(" ", " value=", 1) + "000000000" for line in lines]
+    assert stored(module_varve, table, "--timezone", "UTC") == expected
+
+
+def test_a_clock_that_was_not_set_costs_only_its_row() -> None:
+    done = dry_run("time,v\n0,1\n1700000000,2\n")
+    assert done.code == 3 and "stdin:2: as a Unix time, '0' is before 1974" in done.err

@@ -37,7 +37,9 @@ Status NoFrame(const Input& input, const Flags& flags) {
 // again where files were joined.
 bool IsRow(const Record& record, const Frame& frame) {
   if (record.cells.empty() || record.line <= frame.header.line) return false;
-  if (record.is_comment() && (frame.time_column == 0 || record.cells.size() <= frame.time_column)) {
+  if (record.is_comment() &&
+      (frame.time_column == 0 ||
+       std::ranges::none_of(record[frame.time_column], absl::ascii_isdigit))) {
     return false;
   }
   // A row whose time is bad differs from one of units by its numbers.
@@ -88,7 +90,7 @@ class Conversion {
     }
     if (writer_.repeats() > 0) {
       Tell(fmt::format(
-          "note: {}: {} the time and labels of the row before, and the last wins; if a "
+          "note: {}: {} the time and labels of an earlier row, and the last wins; if a "
           "column tells them apart, name it with --tag",
           piece_.file,
           Counted(writer_.repeats(), "row") + (writer_.repeats() == 1 ? " has" : " have")));

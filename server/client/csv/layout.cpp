@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "engine/base/error.h"
@@ -32,15 +33,32 @@ Look LookOf(std::string_view cell) {
 
 // 2 if a heading is a word for time, 1 if it holds one, and otherwise 0.
 int TimelinessOf(std::string_view heading) {
-  static constexpr auto kWords =
-      std::to_array<std::string_view>({"time", "timestamp", "datetime", "date", "ts", "t", "epoch",
-                                       "unix", "unixtime", "utc", "zeit", "datum", "zeitstempel"});
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"time", "timestamp", "datetime", "date", "ts", "t", "epoch", "unix", "unixtime", "utc",
+       "hour", "zeit", "uhrzeit", "datum", "zeitstempel"});
   const std::vector<std::string> words = absl::StrSplit(
       absl::AsciiStrToLower(NameOf(heading)), absl::ByAnyChar(" _-./,([@"), absl::SkipEmpty());
   const auto is_time = [](const std::string& word) { return std::ranges::count(kWords, word) > 0; };
   const auto is_short = [](const std::string& word) { return word.size() <= 2; };
   if (std::ranges::none_of(words, is_time)) return 0;
   return std::ranges::all_of(words, is_time) && std::ranges::none_of(words, is_short) ? 2 : 1;
+}
+
+bool IsUnit(std::string_view cell) {
+  static constexpr auto kUnits = std::to_array<std::string_view>(
+      {"c",  "f", "k",  "degc", "degf", "deg", "pct", "percent", "w",    "kw",  "wh",  "kwh", "v",
+       "mv", "a", "ma", "hz",   "pa",   "hpa", "kpa", "bar",     "mbar", "psi", "m",   "mm",  "cm",
+       "km", "s", "ms", "g",    "kg",   "l",   "ppm", "ppb",     "lx",   "lux", "rpm", "db"});
+  const bool has_sign = cell.starts_with("°") || cell.starts_with('%') || cell.starts_with('[') ||
+                        cell.starts_with('(') || (cell.size() <= 7 && cell.find('/') != cell.npos);
+  return has_sign || std::ranges::count(kUnits, absl::AsciiStrToLower(std::string(cell))) > 0;
+}
+
+// Whether a record gives the units of the names in the line above.
+bool HoldsUnits(const Record& record, const Record& above) {
+  const size_t named = record.cells.size() - std::ranges::count(record.cells, "");
+  return above.line + 1 == record.line && above.cells.size() >= record.cells.size() &&
+         2 * static_cast<size_t>(std::ranges::count_if(record.cells, IsUnit)) >= named;
 }
 
 // Weighs every cell of a file's first records as the heading of the time column.
@@ -63,7 +81,8 @@ class FrameSearch {
     const bool is_first = !flags_.columns.empty() || flags_.header_line != 0;
     for (size_t header = 0; header < records_.size() && (header == 0 || !is_first); ++header) {
       if (records_[header].cells.size() < 2 ||
-          std::ranges::count(looks_[header], Look::kDate) > 0) {
+          std::ranges::count(looks_[header], Look::kDate) > 0 ||
+          (header > 0 && HoldsUnits(records_[header], records_[header - 1]))) {
         continue;
       }
       for (size_t column = 0; column < records_[header].cells.size(); ++column) {
@@ -100,7 +119,11 @@ class FrameSearch {
     const Merit merit = {look, is_wide_enough, timeliness, times, records_[header].line};
     if (merit <= best_merit_) return;
     best_merit_ = merit;
-    best_ = {delimiter, records_[header], first_row->line, column};
+    const auto is_as_wide = [&](const Record& record) {
+      return record.cells.size() == records_[header].cells.size();
+    };
+    best_ = {delimiter, records_[header], first_row->line, column,
+             std::count_if(std::as_const(records_).data(), first_row, is_as_wide) > 1};
   }
 
   using Merit = std::tuple<Look, bool, int, size_t, uint64_t>;
@@ -117,8 +140,11 @@ struct Census {
   Census(const std::vector<Record>& rows, size_t column) {
     for (const Record& row : rows) {
       const std::string_view cell = row[column];
+      blanks += cell.empty() ? 1 : 0;
       if (IsMissing(cell)) continue;
       ++filled;
+      if (server::EqualsIgnoringCase(cell, "AM") || server::EqualsIgnoringCase(cell, "PM"))
+        ++half_days;
       const std::optional<WrittenNumber> number = WrittenNumber::Scan(cell);
       const std::optional<WrittenTime> time =
           number && IsCount(cell) ? std::nullopt : WrittenTime::Scan(cell);
@@ -134,7 +160,9 @@ struct Census {
   }
   bool IsMostly(size_t count) const { return 2 * count > filled; }
 
+  size_t blanks = 0;
   size_t filled = 0;
+  size_t half_days = 0;
   size_t numbers = 0;
   size_t dates = 0;
   size_t clocks = 0;
@@ -142,6 +170,22 @@ struct Census {
   std::optional<std::string> unit;
   std::string_view text;  // The first.
 };
+
+bool HasRepeats(const std::vector<Record>& rows, size_t column) {
+  std::set<std::string_view> seen;
+  return std::ranges::any_of(rows,
+                             [&](const Record& row) { return !seen.insert(row[column]).second; });
+}
+
+// Beside a column of dates, one that is named like the time of day must not pass for a value.
+Status CheckHoldsNoClock(const Column& column, std::string_view cell) {
+  if (TimelinessOf(column.name) < 2) return {};
+  return Error(
+      StatusCode::kInvalid,
+      "the column {} holds {}, which is no time of day such as 22:30: write it so, or name "
+      "it with --tag, --number or --ignore",
+      Quoted(column.name), Quoted(cell));
+}
 
 Status ApplyFlags(const Flags& flags, std::vector<Column>& columns, std::vector<bool>& settled) {
   for (const auto& [flag, names, role] :
@@ -211,12 +255,21 @@ Result<std::vector<Column>> ColumnsOf(const Frame& frame, const std::vector<Reco
 
   const Census time(rows, frame.time_column);
   bool lacks_clock = flags.time.size() < 2 && time.moments == 0;
+  // Some column must then tell the rows apart, and its NA may be a name like any other.
+  const bool times_repeat = time.dates == 0 && HasRepeats(rows, frame.time_column);
+  if (frame.has_rival && flags.header_line == 0 && flags.columns.empty()) {
+    notes.push_back(
+        fmt::format("line {} is taken as the header; --header names another", frame.header.line));
+  }
   std::vector<Column*> worded;
   for (size_t i = 0; i < columns.size(); ++i) {
     Column& column = columns[i];
     const Census census(rows, i);
     if (settled[i]) continue;
-    if (census.IsMostly(census.clocks) && std::exchange(lacks_clock, false)) {
+    const size_t gaps = times_repeat ? census.blanks : rows.size() - census.filled;
+    if ((census.IsMostly(census.clocks) && std::exchange(lacks_clock, false)) ||
+        (census.IsMostly(census.half_days) && !lacks_clock && i > frame.time_column &&
+         columns[i - 1].role == Column::kTime)) {
       column.role = Column::kTime;
     } else if (column.name.empty()) {
       if (census.filled > 0)
@@ -226,7 +279,11 @@ Result<std::vector<Column>> ColumnsOf(const Frame& frame, const std::vector<Reco
                                   Quoted(column.name)));
     } else if (2 * census.numbers >= census.filled) {
       column.role = Column::kNumber;
-    } else if (census.numbers == 0 && 10 * census.filled < 9 * rows.size()) {
+      if (!census.unit.value_or("").empty()) {
+        notes.push_back(fmt::format("{} holds numbers, and their unit {} is dropped",
+                                    Quoted(column.name), Quoted(*census.unit)));
+      }
+    } else if (census.numbers == 0 && 10 * gaps > rows.size()) {
       // As a label, an occasional remark would take its row out of every series.
       column.role = Column::kText;
       notes.push_back(
@@ -240,6 +297,10 @@ Result<std::vector<Column>> ColumnsOf(const Frame& frame, const std::vector<Reco
                    "--text, --number or --ignore",
                    Quoted(column.name), Quoted(census.text));
     }
+  }
+
+  for (size_t i = 0; lacks_clock && time.dates > 0 && i < columns.size(); ++i) {
+    if (!settled[i]) VARVE_TRY(CheckHoldsNoClock(columns[i], rows[0][i]));
   }
 
   const bool has_series = std::ranges::any_of(columns, [](const Column& column) {

@@ -21,6 +21,7 @@ struct Frame {
   Record header;                // At line 0 if a flag gave the names.
   uint64_t first_row_line = 0;  // What lies between the two, such as units, is no data.
   size_t time_column = 0;
+  bool has_rival = false;  // Another line before the rows could have been the header.
 };
 
 struct Column {

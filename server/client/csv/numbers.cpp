@@ -134,8 +134,11 @@ Result<std::string_view> DecimalMark::Choose(const WrittenNumber& number, std::s
   Learn(number);
   if (with_comma.empty() || with_comma == with_point) return with_point;
   if (with_point.empty()) return with_comma;
-  if (point_seen_ != comma_seen_) return point_seen_ ? with_point : with_comma;
-  // Semicolons are what spreadsheets use where a point would group thousands.
+  // Semicolons are what spreadsheets use where a point would group thousands, and a comma not.
+  if (comma_seen_ && !point_seen_) return with_comma;
+  if (point_seen_ && !comma_seen_ && (delimiter_ != ';' || cell.find(',') == cell.npos)) {
+    return with_point;
+  }
   if (!comma_seen_ && delimiter_ != ';' && with_point.find('.') != std::string_view::npos) {
     return with_point;
   }

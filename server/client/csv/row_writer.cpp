@@ -16,6 +16,8 @@ using server::Quoted;
 using server::line::kMeasurementEscapes;
 using server::line::kNameEscapes;
 
+constexpr size_t kRowsRemembered = 400'000;
+
 Status Unspellable(StatusCode code, std::string_view text) {
   return Error(code,
                "the name or label {} holds a control character, or starts with # or ends with \\",
@@ -42,7 +44,7 @@ Result<RowWriter> RowWriter::For(const Frame& frame, const std::vector<Record>& 
   VARVE_ASSIGN(TimeReader times, TimeReader::For(flags, unit, heading));
   RowWriter writer(std::move(columns), std::move(times), {flags.decimal, frame.delimiter});
   VARVE_TRY(writer.SpellNames(flags.measurement));
-  for (const Record& row : rows) writer.Learn(row);
+  for (const Record& row : rows) VARVE_TRY(writer.Learn(row));
   return writer;
 }
 
@@ -74,8 +76,8 @@ Status RowWriter::Write(const Record& row, Piece& piece, std::vector<std::string
     is_open = true;
   }
   if (is_open) out.Append(end);
-  if (std::exchange(last_time_, time) == time && last_tags_ == tags_.view()) ++repeats_;
-  last_tags_ = tags_.view();
+  if (recent_.size() == kRowsRemembered) recent_.clear();
+  if (!recent_.insert(absl::HashOf(time, tags_.view())).second) ++repeats_;
   return {};
 }
 
@@ -100,12 +102,12 @@ Status RowWriter::SpellNames(std::string_view measurement) {
   return {};
 }
 
-void RowWriter::Learn(const Record& row) {
-  times_.Learn(TimeOf(row));
+Status RowWriter::Learn(const Record& row) {
   for (size_t i = 0; i < columns_.size(); ++i) {
     if (columns_[i].role != Column::kNumber) continue;
     if (const auto number = WrittenNumber::Scan(row[i])) mark_.Learn(*number);
   }
+  return times_.Learn(TimeOf(row));
 }
 
 // A date and a time of day may have a column each. A row that lacks one has no time.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <optional>
+#include <absl/container/flat_hash_set.h>
+
 #include <string>
 #include <vector>
 
@@ -23,7 +24,7 @@ class RowWriter {
   // to `faults`.
   Status Write(const Record& row, Piece& piece, std::vector<std::string>& faults);
 
-  // Rows with the time and labels of the row before.
+  // Rows with the time and labels of a recent one.
   uint64_t repeats() const { return repeats_; }
 
  private:
@@ -36,7 +37,7 @@ class RowWriter {
       : columns_(std::move(columns)), times_(std::move(times)), mark_(mark) {}
 
   Status SpellNames(std::string_view measurement);
-  void Learn(const Record& row);
+  Status Learn(const Record& row);
   const std::string& TimeOf(const Record& row);
   Status SpellTags(const Record& row);
   Status SpellValue(Column& column, std::string_view cell);
@@ -50,8 +51,7 @@ class RowWriter {
   std::string time_;
   Bytes tags_;
   Bytes value_;
-  std::optional<Timestamp> last_time_;
-  std::string last_tags_;
+  absl::flat_hash_set<size_t> recent_;  // Hashes of times and labels.
   uint64_t repeats_ = 0;
 };
 

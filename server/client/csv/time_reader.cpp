@@ -62,6 +62,19 @@ std::optional<absl::TimeZone> ZoneInHeading(std::string_view heading) {
   return offset && rest.empty() ? std::optional(ZoneAt(*offset)) : std::nullopt;
 }
 
+// Nothing unless the cell is a date and an hour, in ten digits.
+std::optional<std::string> WithMinutes(std::string_view cell) {
+  if (cell.size() != 10 || !std::ranges::all_of(cell, absl::ascii_isdigit)) return std::nullopt;
+  std::string whole = std::string(cell) + "00";
+  return WrittenTime::Scan(whole) ? std::optional(whole) : std::nullopt;
+}
+
+// In 01:00-02:00 and 02:00-03:00, what looks like an offset moves with the clock.
+bool AreSpans(const WrittenTime& a, const WrittenTime& b) {
+  return a.offset && b.offset && *a.offset < absl::ZeroDuration() && a.offset != b.offset &&
+         *a.clock + *a.offset == *b.clock + *b.offset;
+}
+
 Status OutOfRange(std::string_view cell) {
   return Error(StatusCode::kUnprocessable, "the time {} is outside the years 1677 to 2262",
                Quoted(cell));
@@ -75,21 +88,37 @@ Result<TimeReader> TimeReader::For(const Flags& flags, std::optional<server::Pre
                                    std::string_view heading) {
   TimeReader reader(flags, precision);
   reader.zone_ = ZoneInHeading(heading);
-  if (!flags.timezone.empty()) {
-    VARVE_ASSIGN(reader.zone_, ZoneNamed(flags.timezone));
+  if (flags.timezone.empty()) return reader;
+  VARVE_ASSIGN(const absl::TimeZone named, ZoneNamed(flags.timezone));
+  if (reader.zone_.value_or(named) != named) {
+    return Error(StatusCode::kInvalid,
+                 "the heading {} names another zone than --timezone: leave the flag out, or name "
+                 "another column with --time",
+                 Quoted(server::Trim(heading)));
   }
+  reader.zone_ = named;
   return reader;
 }
 
-void TimeReader::Learn(std::string_view cell) {
+Status TimeReader::Learn(std::string_view cell) {
+  if (const std::optional<Count> count = Count::Scan(cell)) {
+    has_unix_times_ |= count->whole >= kLeastUnixTime;
+    counts_are_hours_ &= WithMinutes(cell).has_value();
+  }
   const std::optional<WrittenTime> written = WrittenTime::Scan(cell);
   for (size_t order = 0; written && order < fits_.size(); ++order) {
     if (written->days[order]) ++fits_[order];
   }
+  const std::optional<WrittenTime> before = std::exchange(last_learned_, written);
+  if (!before || !written || !AreSpans(*before, *written)) return {};
+  return Error(StatusCode::kInvalid, "{} is a span of time: keep only its start or its end",
+               Quoted(cell));
 }
 
 Result<Timestamp> TimeReader::Read(std::string_view cell, std::string_view series) {
-  // 20240501 is a date, unless a flag says that times are counts.
+  // 20240501 and 2024050112 are dates, unless a flag says that times are counts.
+  const auto hour = counts_are_hours_ && !precision_ ? WithMinutes(cell) : std::nullopt;
+  if (hour) cell = *hour;
   const bool is_count =
       IsCount(cell) && (precision_ || flags_->serial_dates || !WrittenTime::Scan(cell));
   VARVE_ASSIGN(const absl::Time time, is_count ? ReadCount(cell, series) : ReadDate(cell, series));
@@ -109,6 +138,9 @@ Result<absl::Time> TimeReader::ReadCount(std::string_view cell, std::string_view
                   absl::Milliseconds((micros + 500) / 1000), cell, series);
   }
   if (!precision_ && count.whole < kLeastUnixTime) {
+    if (has_unix_times_) {
+      return Error(StatusCode::kUnprocessable, "as a Unix time, {} is before 1974", Quoted(cell));
+    }
     return Error(StatusCode::kInvalid,
                  "as a Unix time, {} is before 1974: if so, give --precision s; if it counts a "
                  "spreadsheet's days, give --serial-dates; if it is no time, give --time",

@@ -23,8 +23,9 @@ class TimeReader {
   static Result<TimeReader> For(const Flags& flags, std::optional<server::Precision> precision,
                                 std::string_view heading);
 
-  // The orders of day and month that fit most of these cells stay in the running.
-  void Learn(std::string_view cell);
+  // Takes the first cells in turn. The orders of day and month that fit most of them stay in the
+  // running. Fails with kInvalid if they are spans of time.
+  Status Learn(std::string_view cell);
 
   // Fails with kUnprocessable if the cell is bad, and with kInvalid if a flag must settle what it
   // means. `series` tells apart rows that each have their own run of times.
@@ -44,6 +45,9 @@ class TimeReader {
   std::optional<server::Precision> precision_;
   std::optional<absl::TimeZone> zone_;
   std::array<size_t, kDateOrders.size()> fits_{};
+  std::optional<WrittenTime> last_learned_;
+  bool has_unix_times_ = false;
+  bool counts_are_hours_ = true;                                  // All are such as 2024051312.
   std::map<std::string, absl::Time, std::less<>> last_repeated_;  // By series.
 };
 

@@ -128,7 +128,7 @@ class LineProtocolCutter {
 
 Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t piece_bytes) {
   const bool is_json = piece.format == server::ImportFormat::kJsonLines;
-  const bool follows_comments = piece.database.empty();
+  const std::string renamed = piece.database;
   std::string first_named;
   LineProtocolCutter cutter;
   for (size_t wanted = piece_bytes;;) {
@@ -149,10 +149,10 @@ Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t pi
                    input.name(), kMaxLineBytes >> 20);
     }
 
-    if (follows_comments)
-      piece.database = server::DatabaseLabel(cutter.database(), cutter.policy());
+    piece.database =
+        server::DatabaseLabel(renamed.empty() ? cutter.database() : renamed, cutter.policy());
     if (first_named.empty()) first_named = cutter.database();
-    if (!follows_comments && first_named != cutter.database()) {
+    if (!renamed.empty() && first_named != cutter.database()) {
       return Error(StatusCode::kInvalid,
                    "{} holds the databases {} and {}, which --db would mix; leave it out",
                    input.name(), server::Quoted(first_named), server::Quoted(cutter.database()));
