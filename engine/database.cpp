@@ -50,6 +50,7 @@ class FolderDatabase final : public Database {
   Result<WriteOutcome> WriteBuckets(const WriteBatch& batch, std::span<const Bucket> buckets,
                                     KeyDecoder& keys) override {
     const auto turn = aggregates_->TakeTurn();
+    VARVE_TRY(NoteWriteBesideLog(folder_.identity));
     return BucketImporter(*inventory_, *publisher_, *committer_, *grace_, *ledger_, cache_)
         .Write(batch, buckets, keys);
   }
@@ -147,7 +148,6 @@ Status FolderDatabase::Start(const Options& options) {
   if (manifest.aggregates.has_folder) VARVE_TRY(steps_.Open(true));
   ledger_.emplace(manifest.aggregates);
   ledger_->NoteTiers(chunks);
-  AggregateKeeper::Define(options.aggregates, options.clock->Now(), *ledger_, steps_);
   const auto mark = [this](const TableView& table, const Entries& entries) {
     ledger_->MarkWrites(table, std::array{&entries}).unlock();
   };
@@ -156,6 +156,8 @@ Status FolderDatabase::Start(const Options& options) {
   VARVE_ASSIGN(RecoveredLog log, catalog->EditTable([&](RowTable& table) {
     return RecoverLog(folder_.log, manifest.sealed_through, table, mark);
   }));
+  // Only now, so that the log has marked the steps of one that is no longer configured too.
+  AggregateKeeper::Define(options.aggregates, options.clock->Now(), *ledger_, steps_);
 
   grace_.emplace(*options.clock, manifest.clock, options.retention);
   inventory_.emplace(std::move(chunks), std::move(log.heads), cache_);

@@ -46,6 +46,10 @@ void Ledger::Define(std::vector<Aggregate> aggregates,
   std::erase_if(all_.records, [&](const AggregateRecord& record) {
     return record.retired && !has_steps(record);
   });
+  IndexRecords();
+}
+
+void Ledger::IndexRecords() {
   parts_ = {std::make_shared<const Roster>(all_.records)};
   parts_.records.resize(all_.records.size());
   view_.reset();

@@ -38,8 +38,8 @@ using StepSets = std::vector<TimeRanges>;
 // Thread-safe. Indexes are those of the roster, and hold until the next Define.
 class Ledger final : private WriteWatcher::Steps {
  public:
-  // Define must come next.
-  explicit Ledger(AggregateRecords records) : all_(std::move(records)) {}
+  // Until Define, it can only mark: a manifest has no formulas.
+  explicit Ledger(AggregateRecords records) : all_(std::move(records)) { IndexRecords(); }
 
   // `has_steps` says whether a retired one's record is still of use.
   void Define(std::vector<Aggregate> aggregates,
@@ -90,6 +90,7 @@ class Ledger final : private WriteWatcher::Steps {
   void Mark(size_t aggregate, const Reach& reach, Timestamp time) override;
 
   // The rest require the lock.
+  void IndexRecords();
   std::shared_ptr<const LedgerView> CurrentView();
   AggregateRecord& Edit(size_t index);
   void Invalidate(size_t index, TimeRange steps);

@@ -111,6 +111,11 @@ TimeRanges AggregateRecord::Pending() const {
   return retired ? TimeRanges() : Readable().With(idle).Complement().Within(Kept());
 }
 
+void AggregateRecord::ForgetSteps() {
+  stored = idle = {};
+  notes.clear();
+}
+
 void AggregateRecords::Put(Bytes& out) const {
   PutVarint(next_id, out);
   PutVarint(has_folder ? 1 : 0, out);
@@ -132,9 +137,10 @@ AggregateRecords AggregateRecords::Read(WireReader& reader) {
 }
 
 void ForgetStoredSteps(AggregateRecords& records) {
-  // A retired one's stored steps still become final as their inputs age, and none is trusted when
-  // it is configured again.
-  for (AggregateRecord& record : records.records) record.retired = true;
+  for (AggregateRecord& record : records.records) {
+    // Nothing computes a retired one's steps, so those are data like any other.
+    if (!record.retired) record.ForgetSteps();
+  }
 }
 
 }  // namespace varve::engine

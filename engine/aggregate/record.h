@@ -26,6 +26,8 @@ struct AggregateRecord {
   TimeRanges Readable() const;
   // Those that are yet to be stored, future ones included.
   TimeRanges Pending() const;
+  // Makes all pending that are not final.
+  void ForgetSteps();
 
   uint64_t id = 0;                             // Its stored series carry this.
   std::shared_ptr<const Aggregate> aggregate;  // The manifest has only what says what it computed.

@@ -125,9 +125,7 @@ void Enlist(std::vector<Aggregate> aggregates, AggregateRecords& all) {
     changed.pop_back();
     if (cleared[index]) continue;
     cleared[index] = true;
-    AggregateRecord& record = all.records[index];
-    record.stored = record.idle = {};
-    record.notes.clear();
+    all.records[index].ForgetSteps();
     for (const Roster::Link& reader : roster.ReadersOf(index)) changed.push_back(reader.index);
   }
 }

@@ -15,6 +15,10 @@
 namespace varve::engine {
 namespace {
 
+// Each width has chunks of its own, which never merge with another's.
+constexpr size_t kMaxWidths = 64;
+constexpr int64_t kClockSkewNs = 600 * kNanosPerSecond;
+
 bool HaveSameBits(const Bucket& a, const Bucket& b) {
   using Bits = std::array<Word, sizeof(Bucket) / sizeof(Word)>;
   return std::bit_cast<Bits>(a) == std::bit_cast<Bits>(b);
@@ -31,11 +35,16 @@ class Newcomers {
   Newcomers(const TableView& table, std::span<const Bucket> buckets, ResolvedBatch& batch)
       : table_(table), buckets_(buckets), batch_(batch) {}
 
-  Status Gather(int64_t width_ns) {
+  Status Gather(int64_t width_ns, Timestamp now) {
     const Entries& entries = batch_.entries;
     for (size_t entry = 0; entry < entries.size(); ++entry) {
       const Bucket& bucket = BucketOf(entry);
       if (bucket.width_ns != width_ns) continue;
+      // No tier makes one, and each live write would count as late for it.
+      if (bucket.span().last > WideTime{now} + kClockSkewNs) {
+        batch_.Refuse(batch_.points[entry], "the bucket ends in the future");
+        continue;
+      }
       const Metric& metric = table_.metrics[table_.shapes[entries.shapes[entry]].columns[0].metric];
       const Tags tags = table_.TagsOf(entries.rows[entry]);
       const auto [series, is_new] = series_.try_emplace(IdentityOf(metric, tags));
@@ -125,6 +134,16 @@ Result<WriteOutcome> BucketImporter::Write(const WriteBatch& batch, std::span<co
   VARVE_TRY(committer_.Vet(write));
   std::set<int64_t> widths;
   for (const Bucket& bucket : buckets) widths.insert(bucket.width_ns);
+  std::set<int64_t> all_widths = widths;
+  for (const std::shared_ptr<const Chunks> chunks = inventory_.chunks();
+       const LiveChunk& chunk : *chunks) {
+    if (chunk->summary().tier_ns != 0) all_widths.insert(chunk->summary().tier_ns);
+  }
+  if (all_widths.size() > kMaxWidths) {
+    return Error(StatusCode::kInvalid,
+                 "no bucket was stored: the database would have more than the limit of {} widths",
+                 kMaxWidths);
+  }
   for (const int64_t width_ns : widths) {
     const Status status = WriteTier(width_ns, buckets, write);
     if (status.code() == StatusCode::kCorruption) return status;
@@ -138,7 +157,7 @@ Status BucketImporter::WriteTier(int64_t width_ns, std::span<const Bucket> bucke
                                  PendingWrite& write) {
   const std::shared_ptr<const TableView> table = write.catalog->View();
   Newcomers newcomers(*table, buckets, write.resolved);
-  VARVE_TRY(newcomers.Gather(width_ns));
+  VARVE_TRY(newcomers.Gather(width_ns, grace_.Read().now));
   VARVE_TRY(newcomers.GiveWayTo(*inventory_.chunks(), cache_).status());
   Buffer<Word> indexes;
   const Entries entries = newcomers.Left(indexes);

@@ -36,4 +36,13 @@ Status EnsureIdentity(const SmallFile& file) {
   return read.code() == StatusCode::kCorruption ? Status() : read;
 }
 
+Status NoteWriteBesideLog(const SmallFile& file) {
+  const Result<Identity> identity = Identity::Read(file);
+  Status noted = identity.status();
+  if (identity.ok() && identity->copied_through) noted = Identity{identity->database}.Write(file);
+  // No backup writes over a folder whose identity is damaged.
+  if (noted.ok() || noted.code() == StatusCode::kCorruption) return {};
+  return {StatusCode::kUnavailable, std::string(noted.message())};
+}
+
 }  // namespace varve::engine

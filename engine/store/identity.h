@@ -21,5 +21,7 @@ struct Identity {
 
 // Gives a new one to a folder that has none. A damaged one hinders only backups, and is left.
 Status EnsureIdentity(const SmallFile& file);
+// Keeps a later backup from erasing a write that no log will show. Fails with kUnavailable.
+Status NoteWriteBesideLog(const SmallFile& file);
 
 }  // namespace varve::engine

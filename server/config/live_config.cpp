@@ -56,10 +56,12 @@ Status LiveConfig::Reload() {
   const bool changed = config->retention.policies != old->retention.policies;
   if (changed) EndAnnouncement();
   {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard settling(settings_mutex_);
+    std::unique_lock lock(mutex_);
+    current_ = config;
+    lock.unlock();
     database_->SetAggregates(config->aggregates);
     database_->SetRetention(config->retention);
-    current_ = config;
   }
   Log(Severity::kInfo, "reloaded {:?}{}", config->path,
       changed ? "; the policies changed, so nothing is downsampled or expires for an hour" : "");
@@ -74,9 +76,14 @@ std::shared_ptr<const Config> LiveConfig::current() const {
   return current_;
 }
 
+std::shared_ptr<const Config> LiveConfig::Settled() const {
+  const std::lock_guard settling(settings_mutex_);
+  return current();
+}
+
 Result<Forecast> LiveConfig::MakeForecast(const std::function<Status()>& poll) const {
   while (true) {
-    const std::shared_ptr<const Config> before = current();
+    const std::shared_ptr<const Config> before = Settled();
     VARVE_ASSIGN(engine::Preview preview, database_->PreviewRetention(poll));
     // After a reload there is no telling which policies the preview saw.
     if (current() == before) return Forecast{before, std::move(preview)};
@@ -85,7 +92,7 @@ Result<Forecast> LiveConfig::MakeForecast(const std::function<Status()>& poll) c
 
 Result<AggregateReport> LiveConfig::InspectAggregates(bool with_holds) const {
   while (true) {
-    const std::shared_ptr<const Config> before = current();
+    const std::shared_ptr<const Config> before = Settled();
     VARVE_ASSIGN(auto statuses, database_->InspectAggregates(with_holds));
     if (current() == before) return AggregateReport{before, std::move(statuses)};
   }

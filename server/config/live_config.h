@@ -41,12 +41,16 @@ class LiveConfig {
   Result<AggregateReport> InspectAggregates(bool with_holds) const;
 
  private:
+  // The current one, once the database has its settings.
+  std::shared_ptr<const Config> Settled() const;
   void BeginAnnouncement();
   void EndAnnouncement();
 
   const Exposure exposure_;
   engine::Database* database_ = nullptr;
-  mutable std::mutex mutex_;  // Under it, the database's settings are those of `current_`.
+  // Under it, the database's settings are those of `current_`. Changing them may have to wait.
+  mutable std::mutex settings_mutex_;
+  mutable std::mutex mutex_;  // Every request takes this one.
   std::shared_ptr<const Config> current_;
   std::atomic<bool> last_reload_ok_ = true;
 

@@ -85,7 +85,9 @@ Result<Word> WordOf(const Json& object, ValueType type) {
 
 // Whether some run of samples could have given it, as far as readers rely on that.
 Status CheckBucket(const Bucket& bucket, Timestamp end) {
-  if (bucket.width_ns <= 0) return Expected("every", "a duration such as 1m");
+  if (bucket.width_ns < kNanosPerSecond || bucket.width_ns > 365 * 86'400 * kNanosPerSecond) {
+    return Expected("every", "a duration from 1s to 1y");
+  }
   if (bucket.span().last != end || !bucket.span().Contains(bucket.first_time) ||
       bucket.first_time > bucket.last_time) {
     return Expected("end", "the multiple of 'every' that closes 'first_time' to 'last_time'");

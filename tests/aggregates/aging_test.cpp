@@ -61,6 +61,14 @@ TEST_CASE("removing an aggregate brings back no value that was deleted") {
   rig.Expect({{"", 3}}, {});
 }
 
+TEST_CASE("a start without an aggregate shows no step that the log has outdated") {
+  AgedRig rig;
+  rig.Write("m", 6, kRecent);
+  rig.database.options().aggregates.clear();
+  rig.database.Reopen();
+  rig.Expect({{"", 3}}, {});
+}
+
 TEST_CASE("a new aggregate leaves the steps of a removed namesake alone") {
   AgedRig rig;
   rig.SetRules({});

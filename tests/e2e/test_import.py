@@ -371,3 +371,13 @@ def test_bad_json_lines_are_refused_one_by_one(varve: Varve) -> None:
     assert told.keys() == expected.keys()
     assert [told[place] for place, words in expected.items() if words not in told[place]] == []
     assert sorted(record["type"] for record in varve.records()) == ["bucket", "int"]
+
+
+@pytest.mark.parametrize("form", ["lp", "csv", "jsonl"])
+def test_the_smallest_server_takes_a_file_of_many_new_series(tmp_path: Path, form: str) -> None:
+    sample = '{"metric":{"__name__":"m","n":"x%d"},"time":"7","type":"float","value":1}'
+    line = {"lp": "m,n=%d f=1", "csv": "1700000000,x%d,1", "jsonl": sample}[form]
+    lines = ["time,n,f"] * (form == "csv") + [line % n for n in range(100_000)]
+    with Varve(tmp_path).with_memory(64) as varve:
+        done = varve.run("import", stdin="\n".join(lines)).checked()
+        assert "Imported 100,000 samples" in done.err

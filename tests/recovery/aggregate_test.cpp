@@ -68,6 +68,16 @@ TEST_CASE_FIXTURE(WithSteps, "a backup has the final steps, and none that its lo
   }
 }
 
+TEST_CASE_FIXTURE(WithSteps, "an edit is an edit in a backup too") {
+  Must(BackUp());
+  const query::AggregateRule rule{"total", "sum by (host) (sum_over_time(m[1m]))", kMinute};
+  options.aggregates = Must(query::CompileAggregates({&rule, 1}, {}));
+  const auto restored = Open(kBackup);
+  CHECK(Difference(Plot(*restored, "sum(total)", kRecentSteps),
+                   Evaluated(*restored, kRecentSteps)) == "");
+  CHECK(Difference(Plot(*restored, "total", kOldSteps), final_steps) == "");
+}
+
 TEST_CASE_FIXTURE(WithSteps, "damaged steps are found, and never reach a backup") {
   Must(BackUp());
   const DiskImage image = Files();

@@ -134,6 +134,13 @@ TEST_CASE_FIXTURE(RunningServer, "a backup replaces nothing but an earlier one o
     image = Files();
     reason = "writes of its own";
   }
+  SUBCASE("a backup that took buckets") {
+    Bucket bucket = Bucket::Of(kToday - kDay, 1);
+    bucket.width_ns = kMinute;
+    Must(TryWriteBuckets(*Open(kBackup), {{"imported", bucket}}));
+    image = Files();
+    reason = "writes of its own";
+  }
   Machine machine(image);
   CHECK(Mentions(machine.BackUp().status(), reason));
   CHECK(machine.Files() == image);

@@ -80,6 +80,18 @@ TEST_CASE("a bucket that overlaps another is refused, until that is deleted") {
   rig.InEachState([&] { CHECK(rig.held().buckets.size() == 1); });
 }
 
+TEST_CASE("buckets that no tiers would have made are refused") {
+  Rig rig;
+  CHECK(Refused(rig,
+                {{"m", BucketUpTo(kToday + kHour, kHour)}, {"m", BucketUpTo(kStart, kHour)}}) == 1);
+  KeyedBuckets odd;
+  for (int64_t seconds = 3; odd.size() < 64; ++seconds) {
+    odd.emplace_back("m,n=" + std::to_string(seconds), BucketUpTo(0, seconds * kSecond));
+  }
+  CHECK(Mentions(TryWriteBuckets(*rig.database, odd).status(), "limit of 64 widths"));
+  CHECK(rig.held().buckets.size() == 1);
+}
+
 TEST_CASE("buckets are held to the spellings of series, and to the quota") {
   Rig rig;
   rig.database.Write({{"a", {{"b", Float(1)}}, kToday}});

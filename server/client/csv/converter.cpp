@@ -109,7 +109,9 @@ class Conversion {
     if (status.code() == StatusCode::kInvalid) return Stop(row, status.message());
     if (!status.ok()) faults_.emplace_back(status.message());
     for (const std::string& cause : faults_) tally_.Refuse(piece_.file, row.line, cause);
-    return piece_.text.size() < kPieceBytes ? Status() : Flush();
+    const bool is_full =
+        piece_.text.size() >= kPieceBytes || piece_.source_lines.size() >= kPieceLines;
+    return is_full ? Flush() : Status();
   }
 
   Status Flush() {

@@ -19,6 +19,12 @@ using server::line::Source;
 // Holds a line with the longest string, were every byte of it escaped.
 constexpr size_t kMaxLineBytes = 3 * server::kMaxStringBytes;
 
+std::string_view FirstLines(std::string_view text, size_t count) {
+  std::string_view rest = text;
+  for (; count > 0 && !rest.empty(); --count) server::TakeUntil(rest, '\n');
+  return text.substr(0, text.size() - rest.size());
+}
+
 size_t WholeLines(std::string_view text) { return text.rfind('\n') + 1; }
 
 // Finds one byte again and again, and reads no text twice.
@@ -135,8 +141,10 @@ Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t pi
     VARVE_TRY(input.Fill(wanted));
     Bytes& window = input.window();
     if (window.empty()) return {};
-    const bool is_last = input.ended() && window.size() <= wanted;
-    const size_t whole = is_last ? window.size() : WholeLines(window.view().substr(0, wanted));
+    std::string_view text = window.view().substr(0, wanted);
+    if (wanted == piece_bytes) text = FirstLines(text, kPieceLines);
+    const bool is_last = input.ended() && text.size() == window.size();
+    const size_t whole = is_last ? text.size() : WholeLines(text);
     size_t size = is_json ? whole : cutter.Cut({window.data(), whole}, is_last);
     if (size == 0 && wanted < kMaxLineBytes) {
       wanted = std::min(2 * wanted, kMaxLineBytes);

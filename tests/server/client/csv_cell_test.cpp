@@ -12,7 +12,7 @@ namespace {
 std::string TimeOf(std::string_view cell, const Flags& flags = {.timezone = "Europe/Oslo"}) {
   Result<TimeReader> reader = TimeReader::For(flags, std::nullopt, "time");
   REQUIRE(reader.ok());
-  reader->Learn(cell);
+  REQUIRE(reader->Learn(cell).ok());
   const Result<Timestamp> time = reader->Read(cell, "");
   if (time.ok()) return server::FormatTime(*time);
   return time.status().code() == StatusCode::kInvalid ? "in doubt" : "bad";
