@@ -1,12 +1,13 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(varve VERSION 0.1.0 LANGUAGES CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -15,6 +16,8 @@ option(VARVE_TESTS "Build the tests and benchmarks" ON)
 
 add_compile_options(
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
+  # Debian's Abseil includes <ciso646>, whose #warning no system folder silences.
+  -Wno-cpp
   # A column of 64-bit words is read as integers or as floats, as its type says.
   -fno-strict-aliasing
   # A fused multiply-add rounds differently, and stored floats must decode alike on every machine.
@@ -25,6 +28,7 @@ if(VARVE_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(compression)

@@ -6,7 +6,7 @@ namespace varve::engine {
 namespace {
 
 bool Lists(const std::vector<std::string>& names, std::string_view name) {
-  return std::ranges::find(names, name) != names.end();
+  return std::ranges::contains(names, name);
 }
 
 }  // namespace

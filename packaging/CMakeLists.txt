@@ -2,6 +2,14 @@
 include(GNUInstallDirs)
 
 install(TARGETS varve)
+# Debian 12's C++ runtime is older than the compiler's, so the program brings its own.
+set_target_properties(varve PROPERTIES INSTALL_RPATH $ORIGIN/../lib/varve)
+foreach(library libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(REAL_PATH ${path} path)
+  install(FILES ${path} DESTINATION lib/varve RENAME ${library})
+endforeach()
 install(FILES varve.service DESTINATION lib/systemd/system)
 install(FILES varve.sysusers DESTINATION lib/sysusers.d RENAME varve.conf)
 install(FILES varve.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/varve)

@@ -55,7 +55,7 @@ class Linker {
 
   Status Link(size_t index) {
     if (levels_[index] != 0) return {};
-    if (std::ranges::count(path_, index) > 0) return Cycle(index);
+    if (std::ranges::contains(path_, index)) return Cycle(index);
     if (path_.size() == kMaxLevels) return TooDeep(path_[0]);
     path_.push_back(index);
     Aggregate& aggregate = aggregates_[index];

@@ -199,7 +199,8 @@ void StepSelection::AddWritten() {
       const AggregateRecord& record = (*ledger_)[index];
       return !record.retired && record.aggregate->MayYield(*metric, series.tags);
     });
-    joints_.push_back({{}, yielding == namesakes.end() ? 0 : (*ledger_)[*yielding].every_ns()});
+    joints_.emplace_back().every_ns =
+        yielding == namesakes.end() ? 0 : (*ledger_)[*yielding].every_ns();
   }
 }
 

@@ -117,7 +117,7 @@ class Local final : public FileSystem {
   }
 
   Result<uint64_t> Size(const std::string& path) override {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0) return Failure("find", path);
     return status.st_size;
   }

@@ -119,7 +119,7 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
       const std::span<const RowColumns::Cell> cells = columns->CellsOf(metric);
       const auto is_present = [&](const auto& cell) { return HasPointIn(*cell.page, *present_in); };
       if (present_in && std::ranges::none_of(cells, is_present)) continue;
-      add(metric, std::ranges::count(cells, ValueType::kString, &RowColumns::Cell::type) > 0);
+      add(metric, std::ranges::contains(cells, ValueType::kString, &RowColumns::Cell::type));
     }
   }
   return {};

@@ -5,7 +5,7 @@
 namespace varve::engine {
 
 std::optional<TypedSamples> Downsampler::Fold(const TypedSamples& in) {
-  if (std::ranges::count(in.types, ValueType::kString) > 0) return std::nullopt;
+  if (std::ranges::contains(in.types, ValueType::kString)) return std::nullopt;
   next_sample_ = next_bucket_ = 0;
   buckets_.clear();
   times_.clear();

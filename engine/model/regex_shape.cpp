@@ -120,7 +120,7 @@ std::optional<RegexShape> AsWildcard(std::string_view regex) {
 // Whether a | might stand outside every group. Brackets and escapes can hide a parenthesis, so a
 // regex with either is given the benefit of no doubt.
 bool MayBranchAtTop(std::string_view regex) {
-  if (regex.find('|') == std::string_view::npos) return false;
+  if (!regex.contains('|')) return false;
   if (regex.find_first_of("[\\") != std::string_view::npos) return true;
   int depth = 0;
   return std::ranges::any_of(regex, [&](char c) {

@@ -226,9 +226,7 @@ Publisher::Edit Ager::BuryIfUnchanged(const Task& task, const Tombstone& scope,
                                       const Chunks& inputs, Cache& cache, Reading reading) {
   return [&, this, reading = std::move(reading)](
              Chunks& live, std::optional<LiveChunk>& fresh) mutable -> Status {
-    const auto is_live = [&](const LiveChunk& input) {
-      return std::ranges::count(live, input) > 0;
-    };
+    const auto is_live = [&](const LiveChunk& input) { return std::ranges::contains(live, input); };
     if (!std::ranges::all_of(inputs, is_live) ||
         !grace_.UntouchedSince(settled_write_, task.policy).Contains(scope.range) ||
         grace_.Read().policy_changes != reading_.policy_changes) {

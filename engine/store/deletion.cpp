@@ -104,7 +104,7 @@ class Deletion {
   Status Survey(const Chunks& live) {
     Chunks unseen;
     std::ranges::copy_if(live, std::back_inserter(unseen), [this](const LiveChunk& chunk) {
-      return std::ranges::count(seen_, chunk) == 0;
+      return !std::ranges::contains(seen_, chunk);
     });
     if (unseen.empty()) return {};
     seen_ = live;

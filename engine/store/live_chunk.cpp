@@ -74,7 +74,7 @@ SourceWalk WalkOver(std::vector<const LiveChunk*> chunks, Cache& cache, Sources 
 void Bury(const Tombstone& tombstone, const Chunks& targets, Chunks& chunks) {
   const Tombstones shared = {std::make_shared<const Tombstone>(tombstone)};
   for (LiveChunk& chunk : chunks) {
-    if (std::ranges::count(targets, chunk) > 0) chunk = chunk.With(shared);
+    if (std::ranges::contains(targets, chunk)) chunk = chunk.With(shared);
   }
 }
 

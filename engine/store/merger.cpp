@@ -18,7 +18,7 @@ Tombstones TakeOut(const Chunks& inputs, Chunks& live) {
     const auto now =
         std::ranges::find_if(live, [&](const LiveChunk& chunk) { return chunk.HasFileOf(input); });
     for (const auto& tombstone : std::span(now->tombstones()).subspan(input.tombstones().size())) {
-      if (std::ranges::count(later, tombstone) == 0) later.push_back(tombstone);
+      if (!std::ranges::contains(later, tombstone)) later.push_back(tombstone);
     }
     live.erase(now);
   }

@@ -48,7 +48,7 @@ class JoinOperator final : public Operator {
     const auto& included = node_.included_labels;
     shape_ = {pairs_.size(), pairs_.size() * (many_->cost_per_series() + one_->cost_per_series()),
               (many_->shape().one_name || NamePolicyOf(node_) == NamePolicy::kDrop) &&
-                  std::ranges::count(included, engine::kNameLabel) == 0};
+                  !std::ranges::contains(included, engine::kNameLabel)};
     return takes_turns || !many_->shape().one_name || !included.empty() || (shared && !grouped());
   }
 

@@ -45,7 +45,7 @@ struct BucketUse {
   // Whether the result is scaled back when the window was rounded.
   bool grows_with_window = false;
   // If set, this is shown in place of the first sample, and `neutral` in place of the last.
-  double engine::Bucket::*member = nullptr;
+  double engine::Bucket::* member = nullptr;
   double neutral = 0;
 };
 

@@ -72,7 +72,7 @@ Result<Timestamp> TimeArgument(const Parameters& parameters, std::string_view na
 
 Result<TimeRange> RangeArgument(const Parameters& parameters, std::optional<TimeRange> fallback,
                                 int64_t unit_ns) {
-  const auto bound = [&](std::string_view name, Timestamp TimeRange::*member) {
+  const auto bound = [&](std::string_view name, Timestamp TimeRange::* member) {
     return TimeArgument(parameters, name,
                         fallback ? std::optional((*fallback).*member) : std::nullopt, unit_ns);
   };

@@ -82,9 +82,7 @@ std::string SpellRange(TimeRange range, std::string (*spell)(Timestamp)) {
 }
 
 Status Refusal(const Parameters& parameters, const engine::BucketCut& cut) {
-  const auto is_date = [&](std::string_view name) {
-    return parameters.Get(name).find(':') != std::string_view::npos;
-  };
+  const auto is_date = [&](std::string_view name) { return parameters.Get(name).contains(':'); };
   const auto spell = is_date("start") || is_date("end") ? FormatTime : FormatSeconds;
   std::string message = fmt::format(
       "nothing was deleted: the range cuts through a {} bucket whose raw samples are gone; the "

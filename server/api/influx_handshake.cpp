@@ -96,7 +96,7 @@ Status InfluxQuery(Call& call) {
   };
 
   Document result = {{"statement_id", 0}};
-  if (is("CREATE", "DATABASE") && !name.empty() && statement.find(';') == std::string_view::npos) {
+  if (is("CREATE", "DATABASE") && !name.empty() && !statement.contains(';')) {
     if (const Status may = CheckMayCreate(call.grant, name); !may.ok()) return Deny(call, may);
     call.services.announced_databases.Add(name);
   } else if (is("SHOW", "DATABASES") && name.empty() && statement.empty()) {

@@ -27,7 +27,7 @@ std::string UnescapeLabelName(std::string_view escaped) {
     name += rest.substr(0, mark);
     if (mark == std::string_view::npos) return name;
     rest.remove_prefix(mark + 1);
-    if (rest.find('_') == std::string_view::npos) return std::string(escaped);
+    if (!rest.contains('_')) return std::string(escaped);
     const std::string_view digits = TakeUntil(rest, '_');
     const auto code = digits.empty() ? '_' : ParseInteger<uint32_t>(digits, 16);
     if (!code || !utf::is_valid_codepoint(*code)) return std::string(escaped);

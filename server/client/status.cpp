@@ -21,7 +21,7 @@ std::string Size(const Document& value) { return server::FormatSize(value.get<ui
 // To the second.
 std::string Time(const Document& value) {
   const std::string text = Text(value);
-  return text.find('.') == std::string::npos ? text : text.substr(0, text.find('.')) + "Z";
+  return !text.contains('.') ? text : text.substr(0, text.find('.')) + "Z";
 }
 
 Table Overview(const Document& parts) {

@@ -80,7 +80,7 @@ Status ReadTls(const Setting& table, Config& config) {
     if (setting == nullptr) return table.Fail("[tls] needs both cert_file and key_file");
     VARVE_ASSIGN(const std::string_view path, setting->Text(R"("tls/varve.pem")"));
     // Such as the key itself, which must not reach the log.
-    if (path.find("-----") != std::string_view::npos) {
+    if (path.contains("-----")) {
       return setting->Fail(fmt::format("{} must name a file, and not hold its content", key));
     }
     return (std::filesystem::path(config.path).parent_path() / path).string();

@@ -18,7 +18,7 @@ constexpr std::string_view kWildcards = "*?[\\";
 std::string EscapeWildcards(const std::string& path) {
   std::string escaped;
   for (const char byte : path) {
-    if (kWildcards.find(byte) != std::string_view::npos) escaped += '\\';
+    if (kWildcards.contains(byte)) escaped += '\\';
     escaped += byte;
   }
   return escaped;

@@ -43,11 +43,11 @@ Setting Convert(const toml::node& node, std::string_view file, std::string_view 
 
 bool MayHoldSecret(std::string_view line) {
   return std::ranges::any_of(std::array{"sha256", "secret", "password", "token =", "varve_"},
-                             [&](const char* word) { return line.find(word) != line.npos; });
+                             [&](const char* word) { return line.contains(word); });
 }
 
 std::string ExplainSyntax(const toml::parse_error& error, std::string_view toml) {
-  if (!IsUtf8(toml) || toml.find('\0') != std::string_view::npos) {
+  if (!IsUtf8(toml) || toml.contains('\0')) {
     return "the file is not UTF-8 text: save it as UTF-8";
   }
   for (size_t line = 1; line < error.source().begin.line; ++line) TakeUntil(toml, '\n');

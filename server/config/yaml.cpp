@@ -100,7 +100,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
-    if (value.find(kEndMark) != std::string::npos) Refuse(LineOf(mark), "a quote is never closed");
+    if (value.contains(kEndMark)) Refuse(LineOf(mark), "a quote is never closed");
     if (!IsUtf8(value)) Refuse(LineOf(mark), R"(write \N as \u0085, and \_ as \u00a0)");
     Setting scalar = Begin(mark, Setting::kText);
     scalar.text = value;

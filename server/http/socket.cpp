@@ -74,7 +74,7 @@ Result<Address> Address::Parse(std::string_view text) {
   const size_t colon = text.rfind(':');
   const std::string_view host = text.substr(0, colon);
   const auto port = ParseInteger<uint16_t>(text.substr(colon + 1));
-  const bool is_bare_ipv6 = host.find(':') != std::string_view::npos && !host.ends_with(']');
+  const bool is_bare_ipv6 = host.contains(':') && !host.ends_with(']');
   if (colon == std::string_view::npos || !port || is_bare_ipv6) {
     return Error(StatusCode::kInvalid, "{:?} is not HOST:PORT, such as 127.0.0.1:8086 or [::]:8086",
                  text);
@@ -83,7 +83,7 @@ Result<Address> Address::Parse(std::string_view text) {
 }
 
 std::string Address::ToString() const {
-  const bool is_ipv6 = host.find(':') != std::string::npos;
+  const bool is_ipv6 = host.contains(':');
   return is_ipv6 ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }
 

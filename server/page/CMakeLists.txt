@@ -6,7 +6,7 @@ file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS src/*)
 
 add_custom_command(OUTPUT packages.stamp
   COMMAND ${CMAKE_COMMAND} -E copy ${source}/package.json ${source}/package-lock.json .
-  COMMAND ${NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund
+  COMMAND ${NPM} ci --engine-strict --omit=dev --ignore-scripts --prefer-offline --no-audit --no-fund
           --no-update-notifier --loglevel=error
   COMMAND ${CMAKE_COMMAND} -E touch packages.stamp
   DEPENDS ${source}/package.json ${source}/package-lock.json

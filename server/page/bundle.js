@@ -46,7 +46,7 @@ const { outputFiles, metafile } = await build({
   banner: { js: "/*! The licences of the libraries in here are in notices.txt. */" },
   bundle: true,
   format: "esm",
-  target: "es2022",
+  target: "es2024",
   minify: true,
   metafile: true,
   write: false,

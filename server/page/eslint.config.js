@@ -1,6 +1,7 @@
+import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
-export default typescript.config({
+export default defineConfig({
   files: ["src/**/*.ts", "bundle.js"],
   extends: [typescript.configs.recommendedTypeChecked, typescript.configs.stylisticTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },

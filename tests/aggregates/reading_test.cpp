@@ -133,7 +133,7 @@ TEST_CASE("aggregates share a name if their labels differ, and otherwise the fir
   rig.Compact();
   CHECK(rig.StatusOf(0).error == "");
   CHECK(rig.StatusOf(1).error == "");
-  CHECK(rig.StatusOf(2).error.find("max") != std::string::npos);
+  CHECK(rig.StatusOf(2).error.contains("max"));
 }
 
 TEST_CASE("an aggregate that fails shows its error, holds up no other, and recovers") {
@@ -141,8 +141,8 @@ TEST_CASE("an aggregate that fails shows its error, holds up no other, and recov
   rig.Write("m,host=a,job=x", 1, kStart);
   rig.Write("m,host=b,job=x", 2, kStart);
   rig.Compact();
-  CHECK(rig.StatusOf(0).error.find("duplicate series") != std::string::npos);
-  CHECK(rig.StatusOf(1).error.find("\"bad\"") != std::string::npos);
+  CHECK(rig.StatusOf(0).error.contains("duplicate series"));
+  CHECK(rig.StatusOf(1).error.contains("\"bad\""));
   CHECK(rig.StatusOf(2).pending_steps == 0);
 
   const Steps at{kStart, kStart, 0};

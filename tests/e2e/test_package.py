@@ -72,10 +72,16 @@ def test_it_depends_on_the_package_of_every_library_that_it_links(deb: Path, roo
     depends = re.findall(r"(?:^|, )([^ ,]+)", output_of("dpkg-deb", "--field", deb, "Depends"))
     needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", root / "usr/bin/varve"))
     assert len(needed) > 5
-    for library in needed:
+    for library in set(needed) - {path.name for path in root.glob("usr/lib/varve/*")}:
         owners = re.findall(r"^[^:]+", output_of("dpkg", "-S", f"*/{library}"), re.MULTILINE)
         names = output_of("dpkg-query", "--show", "-f", "${Package} ${Provides} ", *owners)
         assert set(re.split("[ ,]", names)) & set(depends), library
+
+
+def test_it_brings_the_runtime_of_its_compiler(root: Path) -> None:
+    loaded = dict(re.findall(r"(\S+) => (\S+)", output_of("ldd", root / "usr/bin/varve")))
+    for library in ("libstdc++.so.6", "libgcc_s.so.1"):
+        assert Path(loaded[library]).samefile(root / "usr/lib/varve" / library)
 
 
 def test_it_makes_the_user_first_and_never_removes_data(root: Path) -> None:

@@ -39,7 +39,7 @@ def test_the_lock_file_pins_every_library_and_names_no_registry() -> None:
 
 @pytest.mark.peers
 def test_the_page_works_in_chromium() -> None:
-    modules = packages.node_modules("playwright-core", "1.61.1")
+    modules = packages.node_modules("playwright-core", "1.66.1")
     environment = os.environ | {"NODE_PATH": str(modules), "VARVE": str(VARVE)}
     script = ROOT / "tests/page/explore.test.cjs"
     subprocess.run(["node", "--test", script], env=environment, check=True, timeout=1200)

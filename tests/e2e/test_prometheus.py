@@ -140,6 +140,6 @@ def test_vmagent_writes(varve: Varve, tmp_path: Path) -> None:
     labels = f'{{instance="{exporter.address}",job="node"}}'
     when = scrape_times(varve)[1]
     assert varve.vector(name, when) == {name + labels: exposed[name]}
-    assert varve.vector('count({job="node",__name__!~"up|scrape_.+"})', when) == {
-        "{}": varve.vector("scrape_samples_scraped", when)["scrape_samples_scraped" + labels]
-    }
+    # A window, since the lookback would also find what only the scrape before had.
+    scraped = varve.window('{job="node",__name__!~"up|scrape_.+"}[100ms]', when)
+    assert [len(scraped)] == list(varve.vector("scrape_samples_scraped", when).values())

@@ -139,7 +139,7 @@ Result<Content> TryRead(const Snapshot& snapshot, const std::vector<Selector>& s
   Content content;
   for (size_t i = 0; i < selection->series().size(); ++i) {
     VARVE_ASSIGN(const TypedSamples typed, reader->ReadTyped(i, range));
-    const bool has_text = std::ranges::count(typed.types, ValueType::kString) > 0;
+    const bool has_text = std::ranges::contains(typed.types, ValueType::kString);
     Samples samples = SamplesOf(typed);
     VARVE_ASSIGN(const NumericSamples numbers, reader->ReadNumbers(i, range));
     CHECK(Agree(numbers, samples));

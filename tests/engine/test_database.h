@@ -78,7 +78,7 @@ inline void Must(const Status& status) {
   REQUIRE_MESSAGE(status.ok(), std::string(status.message()));
 }
 inline bool Mentions(const Status& status, std::string_view text) {
-  return status.message().find(text) != std::string_view::npos;
+  return status.message().contains(text);
 }
 
 class TestDatabase {

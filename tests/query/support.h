@@ -46,9 +46,7 @@ inline bool Close(const Outcome& got, const Outcome& wanted, double tolerance) {
   });
 }
 
-inline bool Mentions(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool Mentions(std::string_view text, std::string_view part) { return text.contains(part); }
 
 // Runs `test` with each set of vector instructions that this processor has.
 template <typename Test>

@@ -30,10 +30,10 @@ struct Window {
     for (const Sample& sample : samples) sum += term(sample);
     return sum;
   }
-  long double Mean(double Sample::*field) const {
+  long double Mean(double Sample::* field) const {
     return Sum([&](const Sample& s) { return s.*field; }) / size();
   }
-  long double Covariance(double Sample::*x, double Sample::*y) const {
+  long double Covariance(double Sample::* x, double Sample::* y) const {
     const long double mean_x = Mean(x);
     const long double mean_y = Mean(y);
     return Sum([&](const Sample& s) { return (s.*x - mean_x) * (s.*y - mean_y); }) / size();

@@ -103,7 +103,7 @@ void RequireNothingDeleted(const DiskImage& before, MemoryDisk& disk) {
   const DiskImage after = disk.Synced();
   for (const auto& file : before) {
     CAPTURE(file.first);
-    REQUIRE(std::ranges::count(after, file.second, &DiskImage::value_type::second) > 0);
+    REQUIRE(std::ranges::contains(after, file.second, &DiskImage::value_type::second));
   }
 }
 

@@ -17,7 +17,7 @@ void Findings::Loss(const Series& series, TimeRange times, Certainty certainty) 
 
 bool Findings::Blames(std::string_view path) const {
   return std::ranges::any_of(faults, [&](const std::string& fault) {
-    return fault.starts_with(path) && fault.find("at offset") != std::string::npos;
+    return fault.starts_with(path) && fault.contains("at offset");
   });
 }
 

@@ -66,9 +66,8 @@ TEST_CASE("a crash leaves a delete whole or absent, and whole once it is acknowl
   Rig rig({kPolicy});
   Fill(rig.database);
   const Graph before = Sums(*rig.database);
-  const auto during = rig.disk.CrashesDuring([&] {
-    rig.Delete(Host("a"), {kToday - 9 * kDay, kToday + 7 * kMinute});
-  });
+  const auto during = rig.disk.CrashesDuring(
+      [&] { rig.Delete(Host("a"), {kToday - 9 * kDay, kToday + 7 * kMinute}); });
   const DiskImage acknowledged = rig.disk.Synced();
   const Graph after = Sums(*rig.database);
   REQUIRE(after.lines.at("host=a,").size() == 2);

@@ -81,9 +81,8 @@ TEST_CASE_FIXTURE(ThreeLevels, "an answer says when it is approximate, and only 
   const auto is_noted = [&](const char* expression, Timestamp time) {
     const Graph graph = Plot(*database, expression, {time, time, 0});
     REQUIRE(graph.lines.size() == 1);
-    return std::ranges::any_of(graph.infos, [](const std::string& info) {
-      return info.find("approximate") != std::string::npos;
-    });
+    return std::ranges::any_of(
+        graph.infos, [](const std::string& info) { return info.contains("approximate"); });
   };
   const Timestamp in_hours = kStart + 5 * kHour;
   const Timestamp in_minutes = kToday - 15 * kHour;

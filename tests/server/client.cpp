@@ -123,7 +123,7 @@ bool Client::Take(size_t count, std::string& out) {
 }
 
 bool Client::TakeLine(std::string& line) {
-  while (input_.find("\r\n") == std::string::npos) {
+  while (!input_.contains("\r\n")) {
     if (!Fill()) return false;
   }
   line = input_.substr(0, input_.find("\r\n"));
@@ -132,7 +132,7 @@ bool Client::TakeLine(std::string& line) {
 }
 
 std::string Head(std::string_view method, std::string_view target, std::string_view headers) {
-  const bool has_host = headers.find("Host:") != std::string_view::npos;
+  const bool has_host = headers.contains("Host:");
   return fmt::format("{} {} HTTP/1.1\r\n{}{}\r\n", method, target,
                      has_host ? "" : "Host: localhost\r\n", headers);
 }

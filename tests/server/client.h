@@ -12,7 +12,7 @@ namespace varve::server::test {
 struct Reply {
   // Empty if there is none. `name` is in lower case.
   std::string header(const std::string& name) const;
-  bool Says(std::string_view text) const { return body.find(text) != std::string::npos; }
+  bool Says(std::string_view text) const { return body.contains(text); }
 
   int status = 0;  // 0 if the connection ended before the reply did.
   std::map<std::string, std::string> headers;

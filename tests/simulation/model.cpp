@@ -130,7 +130,7 @@ Status Model::CheckNothingOverdue(Timestamp now) const {
   return {};
 }
 
-void Model::Apply(const Change& change, bool acknowledged, bool World::*has_failed) {
+void Model::Apply(const Change& change, bool acknowledged, bool World::* has_failed) {
   if (acknowledged) {
     std::erase_if(worlds_,
                   [&](const World& world) { return world.*has_failed || world.has_failed_write; });

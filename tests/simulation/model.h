@@ -53,7 +53,7 @@ class Model {
   };
   using Change = std::function<void(Content&)>;
 
-  void Apply(const Change& change, bool acknowledged, bool World::*has_failed);
+  void Apply(const Change& change, bool acknowledged, bool World::* has_failed);
   const Policy& PolicyOf(const Labels& series) const;
   // Returns the samples that have expired.
   Result<Content> Compare(const Content& content, const Sighting& sighting, Timestamp now) const;

@@ -38,7 +38,7 @@ int TimelinessOf(std::string_view heading) {
        "hour", "zeit", "uhrzeit", "datum", "zeitstempel"});
   const std::vector<std::string> words = absl::StrSplit(
       absl::AsciiStrToLower(NameOf(heading)), absl::ByAnyChar(" _-./,([@"), absl::SkipEmpty());
-  const auto is_time = [](const std::string& word) { return std::ranges::count(kWords, word) > 0; };
+  const auto is_time = [](const std::string& word) { return std::ranges::contains(kWords, word); };
   const auto is_short = [](const std::string& word) { return word.size() <= 2; };
   if (std::ranges::none_of(words, is_time)) return 0;
   return std::ranges::all_of(words, is_time) && std::ranges::none_of(words, is_short) ? 2 : 1;
@@ -50,8 +50,8 @@ bool IsUnit(std::string_view cell) {
        "mv", "a", "ma", "hz",   "pa",   "hpa", "kpa", "bar",     "mbar", "psi", "m",   "mm",  "cm",
        "km", "s", "ms", "g",    "kg",   "l",   "ppm", "ppb",     "lx",   "lux", "rpm", "db"});
   const bool has_sign = cell.starts_with("°") || cell.starts_with('%') || cell.starts_with('[') ||
-                        cell.starts_with('(') || (cell.size() <= 7 && cell.find('/') != cell.npos);
-  return has_sign || std::ranges::count(kUnits, absl::AsciiStrToLower(std::string(cell))) > 0;
+                        cell.starts_with('(') || (cell.size() <= 7 && cell.contains('/'));
+  return has_sign || std::ranges::contains(kUnits, absl::AsciiStrToLower(std::string(cell)));
 }
 
 // Whether a record gives the units of the names in the line above.
@@ -80,8 +80,7 @@ class FrameSearch {
     }
     const bool is_first = !flags_.columns.empty() || flags_.header_line != 0;
     for (size_t header = 0; header < records_.size() && (header == 0 || !is_first); ++header) {
-      if (records_[header].cells.size() < 2 ||
-          std::ranges::count(looks_[header], Look::kDate) > 0 ||
+      if (records_[header].cells.size() < 2 || std::ranges::contains(looks_[header], Look::kDate) ||
           (header > 0 && HoldsUnits(records_[header], records_[header - 1]))) {
         continue;
       }
@@ -99,7 +98,7 @@ class FrameSearch {
  private:
   void Weigh(char delimiter, size_t header, size_t column, Look look) {
     const std::string& heading = records_[header].cells[column];
-    const bool is_named = std::ranges::count(flags_.time, NameOf(heading)) > 0;
+    const bool is_named = std::ranges::contains(flags_.time, NameOf(heading));
     if (!flags_.time.empty() && !is_named) return;
     const int timeliness = TimelinessOf(heading);
     if (look == Look::kCount && !is_named && timeliness == 0) return;

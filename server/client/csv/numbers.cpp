@@ -136,10 +136,10 @@ Result<std::string_view> DecimalMark::Choose(const WrittenNumber& number, std::s
   if (with_point.empty()) return with_comma;
   // Semicolons are what spreadsheets use where a point would group thousands, and a comma not.
   if (comma_seen_ && !point_seen_) return with_comma;
-  if (point_seen_ && !comma_seen_ && (delimiter_ != ';' || cell.find(',') == cell.npos)) {
+  if (point_seen_ && !comma_seen_ && (delimiter_ != ';' || !cell.contains(','))) {
     return with_point;
   }
-  if (!comma_seen_ && delimiter_ != ';' && with_point.find('.') != std::string_view::npos) {
+  if (!comma_seen_ && delimiter_ != ';' && with_point.contains('.')) {
     return with_point;
   }
   return Error(StatusCode::kInvalid, "{} is {} with --decimal point, and {} with --decimal comma",

@@ -133,8 +133,7 @@ Status RowWriter::SpellTags(const Record& row) {
     }
     // Line protocol cannot spell a tab or a line break in a label.
     std::string value(row[i]);
-    std::ranges::replace_if(
-        value, [](char byte) { return byte == '\t' || byte == '\n'; }, ' ');
+    std::ranges::replace_if(value, [](char byte) { return byte == '\t' || byte == '\n'; }, ' ');
     if (!AppendLineName(value, kNameEscapes, ',', tags_)) {
       return Unspellable(StatusCode::kUnprocessable, row[i]);
     }

@@ -114,7 +114,7 @@ Status ReadFiles(const std::vector<std::string>& paths, const ImportFlags& flags
 
 Status WithAdvice(const Status& failure, const Tally& tally, bool dry_run) {
   std::string message(failure.message());
-  if (message.find(server::kUnitInDoubt) != std::string::npos) {
+  if (message.contains(server::kUnitInDoubt)) {
     message += "; give --precision s, ms, us or auto, or ns if that is meant";
   }
   if (!dry_run && tally.stored() > 0) {

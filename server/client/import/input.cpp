@@ -77,7 +77,7 @@ Result<Input> Input::Open(const std::string& path, const std::string& encoding) 
   std::string name = path == "-" ? "stdin" : Printable(path);
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY);
   if (descriptor < 0) return Error(StatusCode::kIo, "{}: {}", name, std::strerror(errno));
-  struct stat about {};
+  struct stat about{};
   const bool is_file = fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode);
   const Timestamp time = is_file ? about.st_mtim.tv_sec * kNanosPerSecond + about.st_mtim.tv_nsec
                                  : SystemClock().Now();

@@ -37,7 +37,7 @@ Status NameReader::Read(std::string_view role, std::string_view escapes, std::st
 }
 
 std::string_view NameReader::Unescape(std::string_view spelled, std::string_view escapes) {
-  if (spelled.find('\\') == std::string_view::npos) return spelled;
+  if (!spelled.contains('\\')) return spelled;
   const size_t start = scratch_.size();
   for (size_t i = 0; i < spelled.size(); ++i) {
     const bool is_escape = spelled[i] == '\\' && i + 1 < spelled.size() &&

@@ -198,7 +198,7 @@ class Parser {
   const char* ScanFields(const char* at) {
     layouts_.StartLine(key_.data());
     if (source_.SkipLineEnd(at) != nullptr) {
-      Expected(at, key_.find("\\ ") == std::string_view::npos
+      Expected(at, !key_.contains("\\ ")
                        ? "a space and then a field such as value=1"
                        : "a field (a backslash before a space makes the space part of the name)");
       return at;

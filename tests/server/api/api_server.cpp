@@ -47,7 +47,7 @@ std::string ApiServer::Export(std::string_view selector, std::string_view more) 
 }
 
 Reply ApiServer::Query(std::string_view expression, std::string_view more) {
-  const bool is_range = more.find("&step=") != std::string_view::npos;
+  const bool is_range = more.contains("&step=");
   return client.Post(is_range ? "/api/v1/query_range" : "/api/v1/query",
                      fmt::format("query={}{}", UrlEncode(expression), more), kFormType);
 }

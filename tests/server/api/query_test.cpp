@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(ApiServer, "a bad parameter is named") {
     const json failure = json::parse(reply.body);
     CHECK(failure["status"] == "error");
     CHECK(failure["errorType"] == "bad_data");
-    CHECK(failure["error"].get<std::string>().find(cause) != std::string::npos);
+    CHECK(failure["error"].get<std::string>().contains(cause));
   }
   CHECK(Query("1", "&start=0&end=11000&step=1").status == 200);
 }

@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(Files, "patterns name each rule file once") {
   CHECK(config.rule_groups[0].file == (path() / "rules/a.yml").string());
   CHECK(config.rule_groups[1].file == (path() / "rules/b.yml").string());
   REQUIRE(config.warnings.size() == 1);
-  CHECK(config.warnings[0].find("v.toml:2: no file matches 'none/*.yml'") != std::string::npos);
+  CHECK(config.warnings[0].contains("v.toml:2: no file matches 'none/*.yml'"));
 
   CheckComplaint(Parse("\nrule_files = ['none.yml']"), "v.toml:2", "No such file");
   CheckComplaint(Parse("rule_files = ['rules']"), "v.toml:1", "Is a directory");
@@ -164,7 +164,7 @@ TEST_CASE_FIXTURE(Files, "a rule file may be empty, and only its first document 
   const Config config = Good(ParseRules(kNamed + "---\n" + kNamed));
   CHECK(config.rules.size() == 1);
   REQUIRE(config.warnings.size() == 1);
-  CHECK(config.warnings[0].find("r.yml:7: only the first document") != std::string::npos);
+  CHECK(config.warnings[0].contains("r.yml:7: only the first document"));
 }
 
 TEST_CASE_FIXTURE(Files, "other rulers' keys pass unless they change what is recorded") {

@@ -14,7 +14,7 @@ namespace varve::server::test {
 namespace {
 
 auto AnyOf(std::string_view bytes) {
-  return [bytes](char byte) { return bytes.find(byte) != std::string_view::npos; };
+  return [bytes](char byte) { return bytes.contains(byte); };
 }
 
 bool IsUnusual(char byte) {

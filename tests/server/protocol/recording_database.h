@@ -106,9 +106,7 @@ Written WriteLines(std::string_view body, const LineProtocolOptions& options = {
 
 std::string Repeated(std::string_view text, size_t count);
 
-inline bool Mentions(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
+inline bool Mentions(std::string_view text, std::string_view part) { return text.contains(part); }
 
 std::ostream& operator<<(std::ostream& out, const Point& point);
 std::ostream& operator<<(std::ostream& out, const std::vector<Point>& points);

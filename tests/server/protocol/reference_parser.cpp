@@ -15,7 +15,7 @@ void Need(bool condition) {
   if (!condition) throw BadLine();
 }
 
-bool IsOneOf(char byte, std::string_view bytes) { return bytes.find(byte) != std::string::npos; }
+bool IsOneOf(char byte, std::string_view bytes) { return bytes.contains(byte); }
 
 void NeedUtf8(std::string_view text) {
   for (size_t i = 0; i < text.size();) {
