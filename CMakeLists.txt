@@ -41,3 +41,5 @@ if(VARVE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/precompiled_headers.cmake)

@@ -22,7 +22,7 @@ constexpr size_t kMaxListedRun = 1'000'000;
 Result<TimeRanges> StepsToEvaluate(const Shelf& shelf, size_t index, StepGrid seen,
                                    const SelectOptions& options) {
   const AggregateRecord& record = (*shelf.ledger)[index];
-  const TimeRanges unstored = record.Pending().With(record.idle).Within(seen.range());
+  TimeRanges unstored = record.Pending().With(record.idle).Within(seen.range());
   if (!options.only_present) return unstored;
   TimeRanges wanted;
   for (TimeRange run : unstored) {

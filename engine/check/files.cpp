@@ -58,7 +58,7 @@ Result<std::optional<std::string>> SetAside(const DataFolder& folder, const std:
   VARVE_TRY(image.status());
   const std::string_view bytes = image->bytes.view();
   const std::string directory = folder.path + "/damaged";
-  const std::string copy =
+  std::string copy =
       fmt::format("{}{}.{:016x}", directory, path.substr(path.rfind('/')), Checksum(bytes, 0));
   VARVE_TRY(folder.file_system().CreateDirectories(directory));
   VARVE_TRY(ReplaceFile(folder.file_system(), copy, bytes));

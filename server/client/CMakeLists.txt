@@ -26,4 +26,5 @@ target_link_libraries(varve_client
   PUBLIC varve_server absl::time nlohmann_json::nlohmann_json
   PRIVATE absl::flat_hash_map absl::strings Boost::headers CLI11::CLI11 CURL::libcurl ZLIB::ZLIB)
 # Optimizing these takes long, and gains nothing that a user could notice.
-set_source_files_properties(export.cpp plot.cpp query.cpp status.cpp verbs.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(export.cpp plot.cpp query.cpp status.cpp verbs.cpp
+  PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

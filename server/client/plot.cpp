@@ -93,8 +93,8 @@ std::string FormatValue(double value, const Extent& extent) {
   const double shared_digits = spread > 0 ? std::clamp(std::log10(size / spread), 0.0, 11.0) : 0;
   const int digits = 4 + static_cast<int>(shared_digits);
   std::string_view suffixes = " kMGTPE";
-  for (; std::abs(value) >= 999.95 && std::abs(value) < 1e21 && suffixes.size() > 1;
-       value /= 1000) {
+  while (std::abs(value) >= 999.95 && std::abs(value) < 1e21 && suffixes.size() > 1) {
+    value /= 1000;
     suffixes.remove_prefix(1);
   }
   return fmt::format("{:.{}g}{}", value, digits, suffixes[0] == ' ' ? "" : suffixes.substr(0, 1));

@@ -10,7 +10,7 @@ std::string FormatSize(uint64_t bytes) {
   constexpr std::string_view kPrefixes = "KMGTPE";
   size_t prefix = 0;
   double size = bytes / 1024.0;
-  for (; size >= 1024; size /= 1024) ++prefix;
+  for (; size >= 1024; ++prefix) size /= 1024;
   return fmt::format("{:.1f} {}iB", size, kPrefixes[prefix]);
 }
 

@@ -1,9 +1,13 @@
 #include "server/http/wire_format.h"
 
+// Beast 1.81 uses std::aligned_storage, which C++23 deprecates.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/fields.hpp>
 #include <boost/beast/http/message.hpp>
+#pragma GCC diagnostic pop
 
 #include "engine/base/error.h"
 #include "server/http/text.h"

@@ -17,12 +17,14 @@ namespace {
 using protozero::pbf_reader;
 using protozero::pbf_wire_type;
 
-// The field numbers of Prometheus's messages.
+// The field numbers of Prometheus's messages, in the type that protozero reads them as.
+// NOLINTBEGIN(performance-enum-size)
 enum RequestField : uint32_t { kSeries = 1, kMetadata = 3, kSeriesOfVersion2 = 5 };
 enum SeriesField : uint32_t { kLabel = 1, kSample = 2, kExemplar = 3, kHistogram = 4 };
 enum LabelField : uint32_t { kLabelName = 1, kLabelValue = 2 };
 enum SampleField : uint32_t { kSampleValue = 1, kSampleTime = 2 };
 enum MetadataField : uint32_t { kType = 1, kFamily = 2, kHelp = 4, kUnit = 5 };
+// NOLINTEND(performance-enum-size)
 
 constexpr size_t kPointsPerReserve = 1024;
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <map>
+#include <string>
 #include <string_view>
 
 #include "tests/bench/generator/workloads.h"
@@ -19,10 +20,10 @@ int main(int argc, char** argv) {
                  " SOURCES STEPS START_MS INTERVAL_MS\n";
     return EXIT_FAILURE;
   }
-  const Shape shape{.sources = std::atoi(argv[2]),
-                    .steps = std::atoi(argv[3]),
-                    .start_ms = std::atoll(argv[4]),
-                    .interval_ms = std::atoll(argv[5])};
+  const Shape shape{.sources = std::stoi(argv[2]),
+                    .steps = std::stoi(argv[3]),
+                    .start_ms = std::stoll(argv[4]),
+                    .interval_ms = std::stoll(argv[5])};
   kind->second(shape, std::cout);
   return std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

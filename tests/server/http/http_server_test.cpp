@@ -15,6 +15,7 @@ TEST_CASE("many clients share a budget that is smaller than their bodies") {
   EchoServer echo({}, /*budget_bytes=*/100'000);
   echo.space.patience = std::chrono::minutes(1);
   std::vector<std::jthread> threads;
+  threads.reserve(8);
   for (uint32_t seed = 0; seed < 8; ++seed) {
     threads.emplace_back([&, seed] {
       const std::string text = Text(50'000 + 40'000 * seed, seed);

@@ -141,7 +141,7 @@ TEST_CASE("a JSON line holds a whole sample") {
       const json& written = object["value"];
       if (object["type"] == "float") return Float(written.get<double>());
       if (object["type"] == "bool") return written.get<bool>();
-      const auto text = written.get<std::string>();
+      auto text = written.get<std::string>();
       if (object["type"] == "int") return int64_t{std::stoll(text)};
       if (object["type"] == "uint") return uint64_t{std::stoull(text)};
       return text;
