@@ -1,5 +1,7 @@
 """Clients that idle, stall or do not read hold up nobody."""
 
+import re
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -44,9 +46,19 @@ def test_idle_connections_make_way_when_descriptors_are_few(tmp_path: Path) -> N
     with Cramped(tmp_path) as varve, ExitStack() as idle:
         for _ in range(400):
             idle.enter_context(varve.connect())
+
         # Newcomers hear 503 until the others have been idle for a moment.
-        wait_until(lambda: varve.write("m f=1 1").status == 204, "a write gets through")
-        varve.compact()
-        assert varve.export() == ["m f=1 1000000000"]
-        assert varve.metrics()[CONNECTIONS] <= 128 + 64
+        def admitted(method: str, target: str, body: bytes = b"") -> str:
+            for _ in range(1000):
+                reply = varve.request(method, target, body)
+                if "at its limit of 128 connections" not in reply.text:
+                    break
+                time.sleep(0.05)
+            return reply.checked().text
+
+        admitted("POST", "/write", b"m f=1 1")
+        admitted("POST", "/api/v1/admin/compact")
+        assert admitted("GET", "/api/v1/export?match[]=m_f") == "m f=1 1\n"
+        [count] = re.findall(rf"(?m)^{CONNECTIONS} (\d+)", admitted("GET", "/metrics"))
+        assert int(count) <= 128 + 64
         varve.stop()
