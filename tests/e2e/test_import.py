@@ -233,7 +233,7 @@ def test_a_server_that_stays_busy_or_is_absent_ends_the_import(varve: Varve) -> 
 
 
 def test_a_terminal_shows_progress(varve: Varve, tmp_path: Path) -> None:
-    path = saved(tmp_path / "a.lp", f"m,pad={'x' * 1000} f=1 {T}\n" * 14_000)
+    path = saved(tmp_path / "a.lp", f"m,pad={'x' * 1000} f=1 {T}\n" * 40_000)
     with proxy(varve, lambda _: "slow") as url:
         shown = run_on_terminal("import", path, "--url", url)
     assert "[####" in shown and "/s" in shown and " left" in shown

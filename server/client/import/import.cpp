@@ -22,7 +22,7 @@ namespace {
 
 constexpr size_t kSniffedBytes = size_t{64} << 10;
 // Each request with buckets makes a chunk, so these are larger.
-constexpr size_t kJsonPieceBytes = 4 * kPieceBytes;
+constexpr size_t kJsonPieceBytes = size_t{8} << 20;
 
 template <typename T>
 Result<T> OfFlag(std::string_view flag, Result<T> value) {

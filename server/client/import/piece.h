@@ -12,7 +12,7 @@ namespace varve::client {
 
 // Large enough to make a request's round trip and sync cheap, and small enough for a server with
 // little memory.
-inline constexpr size_t kPieceBytes = size_t{2} << 20;
+inline constexpr size_t kPieceBytes = size_t{3} << 20;
 inline constexpr size_t kPieceLines = 10'000;
 
 // Whole lines of one file: the body of one request.
