@@ -69,6 +69,13 @@ void Committer::Commit(std::span<PendingWrite* const> writes) noexcept {
     if (write->status.ok()) write->status = room.ok() ? Unavailable(Stage(*write)) : room;
   }
   Flush();
+  // Only a write that is huge for the memory gets this far. It keeps its room until what it added
+  // is sealed, or the next one's series would come on top. A seal that fails is for that one to
+  // hear.
+  if (catalog_->memory_bytes() <= limits_.catalog_bytes / 2 * 3) return;
+  EndSegment();
+  RenewCatalog();
+  static_cast<void>(inventory_.WaitForRoom(0));
 }
 
 Status Committer::Vet(PendingWrite& write) {

@@ -29,8 +29,7 @@ ApiOptions ApiOptions::ForMemory(uint64_t memory_bytes) {
   return {
       .memory_bytes = memory_bytes,
       .max_body_bytes = std::min(memory_bytes / 4, kMostMaxBodyBytes),
-      // More than a heavy query has, as it counts what it adds to the engine's heads and catalog.
-      .max_write_bytes = memory_bytes / 8 * 3,
+      .max_write_bytes = memory_bytes / 4,
       .light_queries = light_queries,
       .light_query_bytes = memory_bytes / 8 / light_queries,
       .query_limits = {.max_memory_bytes = memory_bytes / 4},

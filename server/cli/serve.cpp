@@ -19,8 +19,8 @@ namespace varve::server {
 namespace {
 
 constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 20;
-// The resident code of the program and its libraries.
-constexpr uint64_t kProgramBytes = uint64_t{16} << 20;
+// The resident code of the program and its libraries, and the stacks of its threads.
+constexpr uint64_t kProgramBytes = uint64_t{20} << 20;
 // Connections never take these, so the engine can always open its files.
 constexpr rlim_t kReservedDescriptors = 128;
 // Seldom enough that taking the pages again costs next to nothing.

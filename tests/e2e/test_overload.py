@@ -26,7 +26,7 @@ LOADS: dict[str, Callable[[], Load]] = {
     "cpu": lambda: Cpu(hosts=200, steps=3000),
     "aggregates": lambda: AggregatedCpu(hosts=200, steps=3000),
     "churn": lambda: Churn(series=200_000, alive=10_000),
-    "crowd": lambda: Crowd(lines=600 * MEMORY_MIB, rounds=4),
+    "crowd": lambda: Crowd(lines=400 * MEMORY_MIB, rounds=4),
 }
 
 measures_memory = pytest.mark.skipif(is_sanitized(), reason="a sanitizer multiplies memory")
@@ -171,7 +171,7 @@ def stall(varve: Varve, clients: ExitStack) -> Connection:
 
 @pytest.mark.concurrent
 def test_stalled_readers_hold_up_no_query(small: Varve) -> None:
-    small.write(WIDE).checked()
+    small.write("\n".join(WIDE.splitlines()[:30_000])).checked()
     graph = {"query": "wide", "start": 0, "end": 10, "step": 1}
     targets = [f"/api/v1/query_range?{urlencode(graph)}"] * 2
     targets += ["/api/v1/export?match[]=wide&format=jsonl"] * 4

@@ -19,7 +19,7 @@ LOADS: dict[str, Callable[[int], Load]] = {
     "cpu": lambda _: Cpu(hosts=10_000, steps=4_320),
     "aggregates": lambda _: AggregatedCpu(hosts=4_000, steps=4_320),
     "churn": lambda _: Churn(series=5_000_000, alive=50_000),
-    "crowd": lambda mebibytes: Crowd(lines=600 * mebibytes, rounds=12),
+    "crowd": lambda mebibytes: Crowd(lines=400 * mebibytes, rounds=12),
 }
 
 

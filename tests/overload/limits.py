@@ -57,7 +57,7 @@ def _tree(depth: int) -> str:
 
 _GZIP = {"Content-Encoding": "gzip"}
 _COSTLY_REGEX = r'a=~"\\pL{100}"'
-_NO_ROOM = "48 MiB of memory"
+_NO_ROOM = "32 MiB of memory"
 _TOO_LARGE = "regexes compiled"
 
 EXCESSES = {
