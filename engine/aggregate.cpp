@@ -3,13 +3,6 @@
 #include <algorithm>
 
 namespace varve::engine {
-namespace {
-
-bool Lists(const std::vector<std::string>& names, std::string_view name) {
-  return std::ranges::contains(names, name);
-}
-
-}  // namespace
 
 void ReadAccount::Add(const ReadAccount& more) {
   raw_samples += more.raw_samples;
@@ -61,7 +54,8 @@ bool Aggregate::MayBeNamedBy(const Selector& selector) const {
     if (matcher.name() == kNameLabel) return matcher.Matches(name);
     const auto fixed = labels.find(matcher.name());
     if (fixed != labels.end()) return matcher.Matches(fixed->second);
-    return !other_labels || Lists(*other_labels, matcher.name()) || matcher.Matches("");
+    return !other_labels || std::ranges::contains(*other_labels, matcher.name()) ||
+           matcher.Matches("");
   });
 }
 
@@ -72,7 +66,9 @@ bool Aggregate::MayYield(const Metric& metric, Tags tags) const {
     if ((tag == nullptr ? std::string_view() : tag->value) != value) return false;
   }
   for (const Label& tag : tags) {
-    if (other_labels && !labels.contains(tag.name) && !Lists(*other_labels, tag.name)) return false;
+    if (other_labels && !labels.contains(tag.name) &&
+        !std::ranges::contains(*other_labels, tag.name))
+      return false;
   }
   return true;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/model/every.h"
 #include "server/config/sections.h"
 #include "server/http/text.h"
 #include "server/protocol/row_rules.h"
@@ -16,7 +17,6 @@ namespace {
 
 // A step each millisecond, as "1ms" typed for "1m" asks, would fill the disk.
 constexpr int64_t kShortestEveryNs = 100 * kNanosPerMilli;
-constexpr int64_t kLongestEveryNs = int64_t{365} * 86'400 * kNanosPerSecond;
 // Every rule of a group gets a copy of the group's labels. Generated rules have about ten.
 constexpr size_t kMaxLabels = 100;
 constexpr size_t kMaxLabelBytes = size_t{16} << 10;
@@ -103,10 +103,10 @@ Status CheckAggregateName(const Setting& name) {
 }
 
 Status CheckInterval(const Setting& setting, int64_t every_ns) {
-  if (every_ns >= kShortestEveryNs && every_ns <= kLongestEveryNs) return {};
+  if (every_ns >= kShortestEveryNs && every_ns <= engine::kLongestEveryNs) return {};
   return setting.Fail(fmt::format(R"({} is {}, but must be from "{}" to "{}")", setting.key,
                                   setting.text, FormatDuration(kShortestEveryNs),
-                                  FormatDuration(kLongestEveryNs)));
+                                  FormatDuration(engine::kLongestEveryNs)));
 }
 
 Status AddLabels(const Setting& table, query::AggregateRule& rule) {

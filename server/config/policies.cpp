@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/model/every.h"
 #include "server/config/match.h"
 #include "server/config/sections.h"
 #include "server/protocol/time_text.h"
@@ -16,13 +17,11 @@ using engine::Matcher;
 using engine::Policy;
 using engine::Tier;
 
-constexpr int64_t kShortestEveryNs = kNanosPerSecond;
-constexpr int64_t kLongestEveryNs = int64_t{365} * 86'400 * kNanosPerSecond;
 constexpr std::string_view kTierExample = R"(tiers = [{ every = "1m", keep = "90d" }])";
 
 Result<int64_t> ReadEvery(const Setting& setting, const Policy& so_far) {
   VARVE_ASSIGN(const int64_t every_ns, setting.Duration());
-  if (every_ns < kShortestEveryNs || every_ns > kLongestEveryNs) {
+  if (every_ns < engine::kShortestTierNs || every_ns > engine::kLongestEveryNs) {
     return setting.Fail(fmt::format(R"(every is {}, but must be from "1s" to "1y")", setting.text));
   }
   if (so_far.tiers.empty()) return every_ns;

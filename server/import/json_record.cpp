@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/base/error.h"
+#include "engine/model/every.h"
 #include "engine/model/metric.h"
 #include "query/query.h"
 #include "server/http/text.h"
@@ -85,7 +86,7 @@ Result<Word> WordOf(const Json& object, ValueType type) {
 
 // Whether some run of samples could have given it, as far as readers rely on that.
 Status CheckBucket(const Bucket& bucket, Timestamp end) {
-  if (bucket.width_ns < kNanosPerSecond || bucket.width_ns > 365 * 86'400 * kNanosPerSecond) {
+  if (bucket.width_ns < engine::kShortestTierNs || bucket.width_ns > engine::kLongestEveryNs) {
     return Expected("every", "a duration from 1s to 1y");
   }
   if (bucket.span().last != end || !bucket.span().Contains(bucket.first_time) ||

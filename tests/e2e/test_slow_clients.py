@@ -1,13 +1,14 @@
 """Clients that idle, stall or do not read hold up nobody."""
 
 import re
-import time
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
 from harness.databases import Varve
+from harness.query_api import EVERYTHING
 from harness.service import wait_until
 
 pytestmark = pytest.mark.concurrent
@@ -49,16 +50,20 @@ def test_idle_connections_make_way_when_descriptors_are_few(tmp_path: Path) -> N
 
         # Newcomers hear 503 until the others have been idle for a moment.
         def admitted(method: str, target: str, body: bytes = b"") -> str:
-            for _ in range(1000):
-                reply = varve.request(method, target, body)
-                if "at its limit of 128 connections" not in reply.text:
-                    break
-                time.sleep(0.05)
-            return reply.checked().text
+            replies = []
+
+            def gets_in() -> bool:
+                replies.append(varve.request(method, target, body))
+                return "at its limit of 128 connections" not in replies[-1].text
+
+            wait_until(gets_in, f"{target} gets through")
+            return replies[-1].checked().text
 
         admitted("POST", "/write", b"m f=1 1")
         admitted("POST", "/api/v1/admin/compact")
-        assert admitted("GET", "/api/v1/export?match[]=m_f") == "m f=1 1\n"
+        assert (
+            admitted("GET", "/api/v1/export?" + urlencode({"match[]": EVERYTHING})) == "m f=1 1\n"
+        )
         [count] = re.findall(rf"(?m)^{CONNECTIONS} (\d+)", admitted("GET", "/metrics"))
         assert int(count) <= 128 + 64
         varve.stop()
