@@ -9,28 +9,27 @@ import json
 import re
 import signal
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
 
-from bench import report
+from bench import chart, growth, report
 from bench.aggregates import Aggregates
+from bench.breadth import chores, language, writes
+from bench.floors import Floors
 from bench.history import History
 from bench.load import bodies_file
 from bench.measure import Bench, Race, nab_bytes_per_sample
 from bench.report import Outcome
-from bench.workloads import WORKLOADS, Workload
+from bench.servers import fresh
+from bench.workloads import WORKLOADS, Workload, workload_named
 from harness.databases import Database, Varve, VictoriaMetrics
 from harness.paths import CACHE, NAB
 
 SCALES = {"tiny": 0.01, "small": 0.1, "full": 1.0}
-NAMES = [*(workload.name for workload in WORKLOADS), "aggregates", "history", "nab"]
-
-AnyDatabase = TypeVar("AnyDatabase", bound=Database)
+SHEETS = {"writes": writes.run, "language": language.run, "chores": chores.run}
+NAMES = [*(each.name for each in WORKLOADS), "aggregates", "history", "nab", *SHEETS, "growth"]
 
 
 def scale(text: str) -> float:
@@ -45,9 +44,10 @@ def parse_options() -> argparse.Namespace:
     add("--queries", default="", metavar="REGEX", help="only those so named")
     add("--repeats", type=int, default=11, help="of each query (default: %(default)s)")
     add("--only", choices=["varve", "peer"], help="run one server")
-    add("--race-only", action="store_true", help="skip unsealed queries, p99 and restarts")
+    add("--race-only", action="store_true", help="skip floors, unsealed queries, p99 and restarts")
     add("--reuse-peer", action="store_true", help="take the peer's last figures, if it has any")
     add("--keep", action="store_true", help="leave Varve serving each workload until Ctrl-C")
+    add("--chart", type=Path, metavar="FILE", help="draw the ratios there, as SVG")
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(NAMES):
         parser.error(f"no workload is named {unknown.pop()}")
@@ -55,22 +55,16 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-@contextmanager
-def fresh(kind: type[AnyDatabase]) -> Iterator[AnyDatabase]:
-    """A running, empty database. Not under /tmp, which may be memory, where a sync is free."""
-    CACHE.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as folder, kind(Path(folder)) as database:
-        yield database
-
-
 def race_peer(bench: Bench, reuse: bool) -> Race:
     """Figures are remembered for exactly these bodies and queries."""
     checks = [check for query in bench.workload.queries for check in query.checks()]
-    identity = repr((bench.bodies.name, checks)).encode()
+    identity = repr((bodies_file(bench.workload.shape).name, checks)).encode()
     record = CACHE / "figures" / f"{bench.workload.name}-{sha256(identity).hexdigest()[:8]}.json"
     if reuse and record.exists():
         print(f"The peer's figures are those of {time.ctime(record.stat().st_mtime)}.")
-        return Race(**json.loads(record.read_text()))
+        race = Race(**json.loads(record.read_text()))
+        race.query_ms = {query.name: race.query_ms[query.name] for query in bench.queries}
+        return race
     with fresh(VictoriaMetrics) as peer:
         race = bench.race(peer)
     if bench.queries == bench.workload.queries:
@@ -93,13 +87,15 @@ def serve_until_interrupted(varve: Varve, bench: Bench) -> None:
 def run(workload: Workload, options: argparse.Namespace) -> Outcome:
     print(f"\n{workload.name}: {workload.samples:,} samples", flush=True)
     queries = [query for query in workload.queries if re.search(options.queries, query.name)]
-    bench = Bench(workload, bodies_file(workload), queries, options.repeats)
+    bench = Bench(workload, queries, options.repeats)
     outcome = Outcome(bench)
     if options.only != "varve":
         outcome.peer = race_peer(bench, options.reuse_peer)
     if options.only != "peer":
         with fresh(Varve) as varve:
             outcome.varve = bench.race(varve)
+            if not options.race_only:
+                outcome.floors = Floors.of(bench, varve)
             if options.keep:
                 serve_until_interrupted(varve, bench)
         if workload.kind != "fleet":
@@ -121,16 +117,16 @@ def faults_of(outcome: Outcome) -> list[str]:
 
 
 def run_aggregates(options: argparse.Namespace) -> Aggregates:
-    (fleet,) = (each.scaled(options.scale) for each in WORKLOADS if each.name == "fleet")
+    fleet = workload_named("fleet", options.scale)
     print(f"\naggregates, on fleet: {fleet.samples:,} samples", flush=True)
-    aggregates = Aggregates(fleet, bodies_file(fleet), options.repeats)
+    aggregates = Aggregates(fleet, options.repeats)
     if options.only != "varve":
         with fresh(VictoriaMetrics) as peer:
             aggregates.run_peer(peer)
     if options.only != "peer":
         with fresh(Varve) as varve:
             aggregates.run_queries(varve)
-        aggregates.run_ingest(lambda: fresh(Varve))
+        aggregates.run_ingest()
     return aggregates
 
 
@@ -169,6 +165,7 @@ def main() -> int:
             outcomes.append(run(workload.scaled(options.scale), options))
             faults += announce(faults_of(outcomes[-1]))
             report.print_queries(outcomes[-1])
+            report.print_floors(outcomes[-1])
     if "aggregates" in options.workloads:
         aggregates = run_aggregates(options)
         faults += announce(aggregates.faults)
@@ -177,8 +174,17 @@ def main() -> int:
         history = run_history(options)
         faults += announce(history.faults)
         report.print_history(history)
+    for name in filter(SHEETS.__contains__, options.workloads):
+        sheet = SHEETS[name](options.scale, re.compile(options.queries))
+        faults += announce(sheet.faults)
+        sheet.print()
+    if "growth" in options.workloads:
+        growth.print_growth_with_data(options.scale)
+        growth.print_growth_with_cores(options.scale)
     nab = run_nab(options) if "nab" in options.workloads else {}
     report.print_summary(outcomes, nab)
+    if options.chart:
+        chart.draw(report.ratios_of(outcomes), options.chart)
     if faults:
         print(f"\n{faults} answers differ, so these times prove nothing.")
     return 1 if faults else 0

@@ -1,11 +1,8 @@
 """Continuous aggregates on the fleet: what they save a query, and what they cost."""
 
 import statistics
-import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from bench import answers
@@ -13,6 +10,7 @@ from bench.answers import Comparison
 from bench.load import Load
 from bench.measure import median_ms
 from bench.queries import FLEET, HOUR, Query
+from bench.servers import fresh, ingest_seconds
 from bench.workloads import Workload
 from harness.databases import Database, Varve, aggregate_table
 from harness.remote_write import series
@@ -95,7 +93,6 @@ class Work:
 @dataclass
 class Aggregates:
     workload: Workload
-    bodies: Path
     repeats: int
 
     peer_ms: float | None = None
@@ -130,12 +127,12 @@ class Aggregates:
         if self._check_stored(varve, "after a late sample") == before:
             self.faults.append("aggregates: the late sample changed nothing")
 
-    def run_ingest(self, fresh: Callable[[], AbstractContextManager[Varve]]) -> None:
+    def run_ingest(self) -> None:
         """Alternates, so that a slow spell of the machine falls on both sides."""
         times: dict[bool, list[float]] = {False: [], True: []}
         for _ in range((self.repeats + 1) // 2):
             for kept in times:
-                with fresh() as varve:
+                with fresh(Varve) as varve:
                     varve.restart_with(TWENTY if kept else "")
                     times[kept].append(self._ingest(varve))
                     self._check_kept_up(varve)
@@ -143,11 +140,7 @@ class Aggregates:
 
     def _ingest(self, database: Database) -> float:
         """Nanoseconds for each sample."""
-        load = Load(self.workload, self.bodies)
-        began = time.perf_counter()
-        load.send(database.port)
-        database.seal()
-        return (time.perf_counter() - began) * 1e9 / self.workload.samples
+        return ingest_seconds(Load.of(self.workload.shape), database) * 1e9 / self.workload.samples
 
     def _end(self, repeat: int = 0) -> float:
         """On the aggregate's grid."""

@@ -1,17 +1,14 @@
 """Two years of a few servers: what tiers save on disk, and on a one-year dashboard."""
 
 import re
-import subprocess
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench import answers
 from bench.answers import Comparison
-from bench.load import CONNECTIONS, GENERATOR
+from bench.load import Shape, stream
 from bench.measure import median_ms
 from bench.queries import Query
 from harness.databases import Database, Varve
@@ -112,25 +109,8 @@ class History:
     def _load(self, databases: Sequence[Database]) -> None:
         """The bodies depend on today's date, so they come straight from the generator."""
         start = self.now - self.steps * self.interval_seconds
-        shape = [self.hosts, self.steps, start * 1000, self.interval_seconds * 1000]
-        command = [str(GENERATOR), "history", *map(str, shape)]
-        turn = threading.Lock()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as generator:
-
-            def next_body() -> bytes:
-                assert generator.stdout
-                with turn:
-                    return generator.stdout.read(int(generator.stdout.readline() or 0))
-
-            def send_share(_: int) -> None:
-                while body := next_body():
-                    for database in databases:
-                        database.request("POST", "/write", body).checked()
-
-            with ThreadPoolExecutor(CONNECTIONS) as pool:
-                list(pool.map(send_share, range(CONNECTIONS)))
-        if generator.returncode:
-            raise subprocess.CalledProcessError(generator.returncode, command)
+        shape = Shape("history", self.hosts, self.steps, self.interval_seconds, start)
+        stream(shape, [database.port for database in databases])
 
     def _midnight(self, days_ago: int) -> int:
         return (self.now // DAY - days_ago) * DAY

@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from bench import answers
-from bench.load import Load, join_bodies
+from bench.load import Load, bodies_file, rewrite_bodies
 from bench.queries import Query
+from bench.servers import ingest_seconds
 from bench.workloads import Workload
 from harness.connection import Connection
 from harness.databases import Database, Varve
@@ -54,7 +54,6 @@ class Import:
 @dataclass
 class Bench:
     workload: Workload
-    bodies: Path
     queries: list[Query]
     repeats: int
 
@@ -64,11 +63,7 @@ class Bench:
 
     def race(self, database: Database) -> Race:
         """Requires a running, empty database, and stops it."""
-        load = Load(self.workload, self.bodies)
-        began = time.perf_counter()
-        load.send(database.port)
-        database.seal()
-        ingest_seconds = time.perf_counter() - began
+        seconds = ingest_seconds(Load.of(self.workload.shape), database)
         ingest_memory = database.peak_memory_bytes()
         database.merge()
         query_ms = self._query_times(database)
@@ -76,7 +71,7 @@ class Bench:
         given = self._answers(database)
         database.stop()
         return Race(
-            ingest_ns=ingest_seconds * 1e9 / self.workload.samples,
+            ingest_ns=seconds * 1e9 / self.workload.samples,
             disk_bytes=database.disk_bytes() / self.workload.samples,
             ingest_memory_mib=ingest_memory / 2**20,
             memory_mib=memory / 2**20,
@@ -101,7 +96,7 @@ class Bench:
     def import_file(self, varve: Varve, posted: Race) -> Import:
         """Gives a running, empty Varve the same lines as one file, through `varve import`."""
         lines = varve.folder / "workload.lp"
-        join_bodies(self.bodies, lines)
+        rewrite_bodies(bodies_file(self.workload.shape), lines, bytes)
         began = time.perf_counter()
         varve.run("import", lines).checked()
         varve.seal()
@@ -133,7 +128,7 @@ class Bench:
 
     def _load_while_querying(self, varve: Varve) -> list[float]:
         """Times the one-host query, over the newest data, for as long as the load lasts."""
-        load = Load(self.workload, self.bodies)
+        load = Load.of(self.workload.shape)
         waits_ms: list[float] = []
         with ThreadPoolExecutor(1) as pool, Connection(varve.port) as connection:
             sending = pool.submit(load.send, varve.port)

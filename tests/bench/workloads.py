@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bench import queries
+from bench.load import START_SECONDS, Shape
 from bench.queries import Query
 
-START_SECONDS = 1_704_067_200  # 2024-01-01, so that bodies can be kept from one run to the next.
 # The queries name sources up to this many.
 FEWEST_SOURCES = 10
 
@@ -33,6 +33,10 @@ class Workload:
     def samples(self) -> int:
         return self.sources * self.series_per_source * self.steps
 
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.kind, self.sources, self.steps, self.interval_seconds)
+
     def scaled(self, factor: float) -> "Workload":
         return replace(self, sources=max(FEWEST_SOURCES, round(self.sources * factor)))
 
@@ -49,3 +53,7 @@ WORKLOADS = [
     Workload("fleet", "fleet", 100, 200, 1_440, 15, queries.FLEET, Targets(2.5, 1.5, 1.3, 4)),
     Workload("fleet-wide", "fleet", 5_000, 200, 12, 15, queries.FLEET_WIDE, Targets(2.5, 2, 2)),
 ]
+
+
+def workload_named(name: str, scale: float) -> Workload:
+    return next(each for each in WORKLOADS if each.name == name).scaled(scale)

@@ -1,6 +1,7 @@
 """A server process on loopback."""
 
 import copy
+import os
 import signal
 import socket
 import ssl
@@ -93,6 +94,11 @@ class Service(ABC):
     def peak_memory_bytes(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+    def cpu_seconds(self) -> float:
+        """Of all its threads, in the kernel too."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def metrics(self) -> dict[str, float]:
         """What /metrics exposes, by name and labels as they are spelled there."""

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from bench import queries
-from bench.load import GENERATOR
+from bench.load import GENERATOR, START_SECONDS
 from bench.queries import HOUR, MINUTE, Query
-from bench.workloads import START_SECONDS
 from harness.databases import Varve, aggregate_table
 from harness.query_api import EVERYTHING
 

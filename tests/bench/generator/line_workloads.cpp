@@ -8,35 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "tests/bench/generator/line_batcher.h"
 #include "tests/bench/generator/workloads.h"
 
 namespace varve::bench {
 namespace {
-
-constexpr int kLinesPerRequest = 10'000;
-constexpr int64_t kNanosPerMilli = 1'000'000;
-
-// Gathers lines into request bodies.
-class LineBatcher {
- public:
-  explicit LineBatcher(std::ostream& out) : out_(out) {}
-
-  void Add(std::string_view line) {
-    body_.append(line).push_back('\n');
-    if (++lines_ == kLinesPerRequest) Flush();
-  }
-
-  void Flush() {
-    if (lines_ > 0) WriteBody(body_, out_);
-    body_.clear();
-    lines_ = 0;
-  }
-
- private:
-  std::ostream& out_;
-  std::string body_;
-  int lines_ = 0;
-};
 
 std::string_view Pick(std::initializer_list<std::string_view> choices, Random& random) {
   return choices.begin()[random.Below(static_cast<int>(choices.size()))];

@@ -14,9 +14,8 @@ int main(int argc, char** argv) {
                                                                  {"sensors", WriteSensors},
                                                                  {"fleet", WriteFleet},
                                                                  {"history", WriteHistory}};
-  const auto kind = argc == 6 ? kinds.find(argv[1]) : kinds.end();
-  if (kind == kinds.end()) {
-    std::cerr << "usage: generate_workload cpu|sensors|fleet|history"
+  if (argc != 6) {
+    std::cerr << "usage: generate_workload cpu|sensors|fleet|history|PATTERN"
                  " SOURCES STEPS START_MS INTERVAL_MS\n";
     return EXIT_FAILURE;
   }
@@ -24,6 +23,11 @@ int main(int argc, char** argv) {
                     .steps = std::stoi(argv[3]),
                     .start_ms = std::stoll(argv[4]),
                     .interval_ms = std::stoll(argv[5])};
-  kind->second(shape, std::cout);
+  if (const auto kind = kinds.find(argv[1]); kind != kinds.end()) {
+    kind->second(shape, std::cout);
+  } else if (!WritePattern(argv[1], shape, std::cout)) {
+    std::cerr << "no workload or pattern is named " << argv[1] << '\n';
+    return EXIT_FAILURE;
+  }
   return std::cout.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

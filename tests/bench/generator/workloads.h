@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <ostream>
 #include <random>
@@ -27,6 +28,7 @@ class Random {
   int Below(int limit) { return std::uniform_int_distribution<>(0, limit - 1)(engine_); }
   bool Chance(double probability) { return Between(0, 1) < probability; }
   int64_t Poisson(double mean) { return std::poisson_distribution<int64_t>(mean)(engine_); }
+  void Shuffle(auto& items) { std::ranges::shuffle(items, engine_); }
 
  private:
   std::mt19937_64 engine_{1};
@@ -49,5 +51,9 @@ void WriteHistory(const Shape& shape, std::ostream& out);
 
 // Scrapes of 200 host and HTTP service series a target, as Prometheus remote-writes them.
 void WriteFleet(const Shape& shape, std::ostream& out);
+
+// Lines of the measurement `m`, in one of the patterns that patterns.cpp names. False for any
+// other.
+bool WritePattern(std::string_view name, const Shape& shape, std::ostream& out);
 
 }  // namespace varve::bench

@@ -1,0 +1,1 @@
+"""Every feature through its real interface, on inputs that nothing was tuned to."""
