@@ -15,6 +15,23 @@ bool ChunkSource::AllPresentIn(TimeRange range) const {
          range.Contains({summary.earliest_end, summary.time_range.last});
 }
 
+std::optional<Texts> ChunkSource::ListPresent(std::optional<std::string_view> name,
+                                              TimeRange range) const {
+  if (!AllPresentIn(range)) return std::nullopt;
+  const LabelsSection& tags = contents_->labels;
+  Texts texts;
+  if (!name) {
+    for (const LabelsSection::Name& each : tags.names) texts.push_back(tags.LabelsOf(each)[0].name);
+    texts.push_back(kNameLabel);
+  } else if (name == kNameLabel) {
+    for (const Metric& metric : metrics()) texts.push_back(metric.name.value);
+  } else if (const LabelsSection::Name* named = tags.Find(*name)) {
+    texts.reserve(named->label_count);
+    for (const Label& label : tags.LabelsOf(*named)) texts.push_back(label.value);
+  }
+  return texts;
+}
+
 // Blocks are decoded whole.
 double ChunkSource::EstimateSamplesPerSeries(TimeRange range) const {
   const ChunkSummary& summary = chunk_->summary();

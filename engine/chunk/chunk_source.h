@@ -24,6 +24,8 @@ class ChunkSource : public Source {
   int64_t bucket_unit_ns() const final { return chunk_->summary().bucket_unit_ns; }
 
   bool AllPresentIn(TimeRange range) const override;
+  std::optional<Texts> ListPresent(std::optional<std::string_view> name,
+                                   TimeRange range) const final;
   double EstimateSamplesPerSeries(TimeRange range) const final;
   Result<RowSet> RowsWithTag(const Matcher& matcher, bool fits) const final;
   Result<RowSet> RowsWithMeasurement(std::span<const uint32_t> measurements) const final;

@@ -33,6 +33,8 @@ class HeadSource final : public Source {
 
   // The table also holds what earlier heads and refused points brought.
   bool AllPresentIn(TimeRange) const override { return false; }
+  std::optional<Texts> ListPresent(std::optional<std::string_view> name,
+                                   TimeRange range) const override;
 
   double EstimateSamplesPerSeries(TimeRange range) const override {
     return ShareCovered(head_->time_range, range) * head_->samples / head_->series;
@@ -57,9 +59,51 @@ class HeadSource final : public Source {
   }
 
  private:
+  // Null if the row has no samples here, or came later.
+  const Page* NewestPage(uint32_t row) const {
+    return row < row_count() ? head_->NewestPage(row) : nullptr;
+  }
+  Texts MetricsPresent(TimeRange range) const;
+
   const std::shared_ptr<const HeadView> head_;
   const TableView& table_;
 };
+
+std::optional<Texts> HeadSource::ListPresent(std::optional<std::string_view> name,
+                                             TimeRange range) const {
+  if (name == kNameLabel) return MetricsPresent(range);
+  const bool holds_all = range.Contains(head_->time_range);
+  Texts texts = table_.index->TagsOfRows(table_, name, [&](uint32_t row) {
+    const Page* newest = NewestPage(row);
+    return newest != nullptr && (holds_all || HasPointInChain(*newest, range));
+  });
+  if (!name && !texts.empty()) texts.push_back(kNameLabel);
+  return texts;
+}
+
+// Goes through the rows of each measurement only until it has seen all of its metrics.
+Texts HeadSource::MetricsPresent(TimeRange range) const {
+  std::map<uint32_t, size_t> unseen_by_measurement;
+  for (const StoredMetric& metric : metrics()) ++unseen_by_measurement[metric.measurement_label];
+  std::vector<bool> seen(metrics().size());
+  Texts names;
+  for (auto& [measurement, unseen] : unseen_by_measurement) {
+    table_.index->AnyRowWith(table_, measurement, [&](uint32_t row) {
+      for (const Page* page = NewestPage(row); page && page->memory; page = &page->previous()) {
+        if (!HasPointIn(*page, range)) continue;
+        for (const auto [metric, type] : table_.shapes[page->shape].columns) {
+          if (metric == Column::kOverridden || seen[metric]) continue;
+          seen[metric] = true;
+          names.push_back(metrics()[metric].name.value);
+          --unseen;
+        }
+        if (page->one_shape) break;
+      }
+      return unseen == 0;
+    });
+  }
+  return names;
+}
 
 // Sorts by the first label, then each run of equals by the second, and so on. Each pass sorts plain
 // numbers, a label's rank above its row, which is many times faster than comparing rows.

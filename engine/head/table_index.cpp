@@ -63,6 +63,30 @@ std::vector<uint32_t> TableIndex::MetricsNamed(const TableView& view, const Matc
   return metrics;
 }
 
+Texts TableIndex::TagsOfRows(const TableView& view, std::optional<std::string_view> name,
+                             const std::function<bool(uint32_t)>& is_present) {
+  const auto lock = Cover(view);
+  const auto is_used = [&](uint32_t label) { return postings_[label].AnyRow(is_present); };
+  Texts texts;
+  if (!name) {
+    for (const auto& [each, labels] : labels_by_name_) {
+      if (std::ranges::any_of(labels, is_used)) texts.push_back(each);
+    }
+  } else if (const auto labels = labels_by_name_.find(*name); labels != labels_by_name_.end()) {
+    texts.reserve(labels->second.size());
+    for (const uint32_t label : labels->second) {
+      if (is_used(label)) texts.push_back(indexed_.labels[label].value);
+    }
+  }
+  return texts;
+}
+
+bool TableIndex::AnyRowWith(const TableView& view, uint32_t label,
+                            const std::function<bool(uint32_t)>& is_wanted) {
+  const auto lock = Cover(view);
+  return postings_[label].AnyRow(is_wanted);
+}
+
 std::shared_lock<std::shared_mutex> TableIndex::Cover(const TableView& view) {
   std::shared_lock reading(mutex_);
   if (Covers(view)) return reading;

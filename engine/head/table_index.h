@@ -21,6 +21,13 @@ class TableIndex {
   RowSet RowsWithLabel(const TableView& view, std::span<const uint32_t> labels);
   std::vector<uint32_t> MetricsNamed(const TableView& view, const Matcher& matcher);
 
+  // As Source::ListPresent, for tags. It asks of rows only until one shows that a text is in use.
+  Texts TagsOfRows(const TableView& view, std::optional<std::string_view> name,
+                   const std::function<bool(uint32_t row)>& is_present);
+  // Asks of each row that has the label, until the answer is yes.
+  bool AnyRowWith(const TableView& view, uint32_t label,
+                  const std::function<bool(uint32_t row)>& is_wanted);
+
   size_t memory_bytes() const { return memory_bytes_; }
 
  private:

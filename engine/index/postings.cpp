@@ -34,6 +34,15 @@ void PostingList::Add(uint32_t row) {
   bitmap_->Add(rows);
 }
 
+bool PostingList::AnyRow(const std::function<bool(uint32_t)>& is_wanted) const {
+  if (bitmap_) return bitmap_->AnyRow(is_wanted);
+  uint32_t row = 0;
+  for (WireReader reader(gaps_); !reader.empty();) {
+    if (is_wanted(row += reader.Varint())) return true;
+  }
+  return false;
+}
+
 void PostingList::Serialize(Bytes& out) {
   out.push_back(bitmap_ ? kBitmap : kGaps);
   if (bitmap_) return bitmap_->Serialize(out);

@@ -17,6 +17,8 @@ class PostingList {
   // Requires: `row` is above every row added before.
   void Add(uint32_t row);
   void Serialize(Bytes& out);
+  // Asks of each row in turn, until the answer is yes.
+  bool AnyRow(const std::function<bool(uint32_t)>& is_wanted) const;
 
  private:
   friend class RowUnion;

@@ -31,6 +31,13 @@ Buffer<uint32_t> RowSet::ToArray() const {
   return rows;
 }
 
+bool RowSet::AnyRow(const std::function<bool(uint32_t)>& is_wanted) const {
+  roaring_uint32_iterator_t row;
+  roaring_init_iterator(bitmap_.get(), &row);
+  while (row.has_value && !is_wanted(row.current_value)) roaring_advance_uint32_iterator(&row);
+  return row.has_value;
+}
+
 void RowSet::Add(uint32_t row) { roaring_bitmap_add(bitmap_.get(), row); }
 
 void RowSet::Add(std::span<const uint32_t> rows) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,6 +24,8 @@ class RowSet {
 
   bool empty() const;
   Buffer<uint32_t> ToArray() const;
+  // Asks of each row in turn, until the answer is yes.
+  bool AnyRow(const std::function<bool(uint32_t)>& is_wanted) const;
 
   void Add(uint32_t row);
   // Fastest when they rise.

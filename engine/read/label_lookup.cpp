@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "engine/base/error.h"
 #include "engine/read/scan.h"
@@ -14,26 +15,20 @@ class TextSet {
  public:
   explicit TextSet(const LookupOptions& options) : options_(options) {}
 
-  // `text` must last until its run ends.
-  void Add(std::string_view text) {
-    if (!text.empty() && (run_.empty() || run_.back() != text)) run_.push_back(text);
-  }
-
-  Status EndRun() {
-    KeepNewOfRun();
-    for (const std::string_view text : run_) bytes_ += BytesOf(text);
+  Status Add(Texts run) {
+    KeepNew(run);
+    for (const std::string_view text : run) bytes_ += BytesOf(text);
     if (bytes_ > options_.budget.memory_bytes) {
       return Error(StatusCode::kLimit,
                    "the list needs more than the memory limit of {} bytes; give a limit, a match[] "
                    "or a shorter range",
                    options_.budget.memory_bytes);
     }
-    const auto fresh = texts_.insert(texts_.end(), run_.begin(), run_.end());
+    const auto fresh = texts_.insert(texts_.end(), run.begin(), run.end());
     std::inplace_merge(texts_.begin(), fresh, texts_.end());
     for (; texts_.size() > options_.enough_texts; texts_.pop_back()) {
       bytes_ -= BytesOf(texts_.back());
     }
-    run_.clear();
     return options_.budget.Poll();
   }
 
@@ -43,51 +38,72 @@ class TextSet {
   // A list that grows is there twice for a moment.
   static size_t BytesOf(std::string_view text) { return 2 * sizeof(std::string) + text.size(); }
 
-  void KeepNewOfRun() {
-    if (!std::ranges::is_sorted(run_)) std::ranges::sort(run_);
-    run_.erase(std::unique(run_.begin(), run_.end()), run_.end());
-    run_.resize(std::min(run_.size(), options_.enough_texts));
+  // Leaves it sorted.
+  void KeepNew(Texts& run) const {
+    // Sources mostly hold the same texts, which one pass shows.
+    if (std::ranges::equal(run, texts_)) return run.clear();
+    if (std::ranges::adjacent_find(run, std::greater_equal()) != run.end()) {
+      std::ranges::sort(run);
+      run.erase(std::unique(run.begin(), run.end()), run.end());
+    }
     size_t kept = 0;
     auto known = texts_.begin();
-    for (const std::string_view text : run_) {
+    for (const std::string_view text : run) {
       while (known != texts_.end() && *known < text) ++known;
-      if (known == texts_.end() || *known != text) run_[kept++] = text;
+      if (!text.empty() && (known == texts_.end() || *known != text)) run[kept++] = text;
+      if (kept == options_.enough_texts) break;
     }
-    run_.resize(kept);
+    run.resize(kept);
   }
 
   const LookupOptions& options_;
   std::vector<std::string> texts_;
   size_t bytes_ = 0;
-  std::vector<std::string_view> run_;
 };
 
-// The texts that pick(label) gives for the labels in use. Where that is all of a source's, they are
-// sorted, and pick_sorted(labels, texts) takes those of its tags without a look at each.
-template <typename Pick, typename PickSorted>
-Result<std::vector<std::string>> Gather(const SourceWalk& sources,
-                                        std::span<const Selector> selectors,
-                                        const LookupOptions& options, Pick pick,
-                                        PickSorted pick_sorted) {
-  TextSet texts(options);
-  const auto search = [&](const std::shared_ptr<const Source>& source) -> Status {
-    const std::span<const Label> labels = source->labels();
-    const std::span<const StoredMetric> metrics = source->metrics();
-    if (selectors.empty() && source->AllPresentIn(options.range)) {
-      pick_sorted(labels, texts);
-      for (const Metric& metric : metrics) texts.Add(pick(metric.name));
-    } else {
-      VARVE_ASSIGN(const Usage usage, FindUsage(*source, selectors, options.range));
-      for (size_t i = 0; i < labels.size(); ++i) {
-        if (usage.labels[i]) texts.Add(pick(labels[i]));
-      }
-      for (size_t i = 0; i < metrics.size(); ++i) {
-        if (usage.metrics[i]) texts.Add(pick(metrics[i].name));
-      }
-    }
-    return texts.EndRun();
+// As Source::ListPresent, for the series that satisfy any selector, or with none for all.
+Result<Texts> ListUsed(const Source& source, std::optional<std::string_view> name,
+                       std::span<const Selector> selectors, TimeRange range) {
+  std::optional<Texts> at_any_time;
+  if (selectors.empty()) {
+    if (std::optional<Texts> texts = source.ListPresent(name, range)) return *std::move(texts);
+    at_any_time = source.ListPresent(name, TimeRange());
+  }
+  // A few rows often show that all of them are in the range.
+  size_t found = 0;
+  std::set<std::string_view> names_found;
+  const auto completes = [&](const Label& label) {
+    if (!at_any_time) return false;
+    found += (name ? label.name == name : names_found.insert(label.name).second) ? 1 : 0;
+    return found == at_any_time->size();
   };
-  VARVE_TRY(sources.run(search));
+  VARVE_ASSIGN(const Usage usage, FindUsage(source, selectors, range, completes));
+  Texts texts;
+  const auto add = [&](const Label& label) {
+    const std::string_view text = name ? label.value : label.name;
+    if (name.value_or(label.name) != label.name) return;
+    if (texts.empty() || texts.back() != text) texts.push_back(text);
+  };
+  const std::span<const Label> labels = source.labels();
+  const std::span<const StoredMetric> metrics = source.metrics();
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (usage.labels[i]) add(labels[i]);
+  }
+  for (size_t i = 0; i < metrics.size(); ++i) {
+    if (usage.metrics[i]) add(metrics[i].name);
+  }
+  return texts;
+}
+
+Result<std::vector<std::string>> Gather(const SourceWalk& sources,
+                                        std::optional<std::string_view> name,
+                                        std::span<const Selector> selectors,
+                                        const LookupOptions& options) {
+  TextSet texts(options);
+  VARVE_TRY(sources.run([&](const std::shared_ptr<const Source>& source) -> Status {
+    VARVE_ASSIGN(Texts used, ListUsed(*source, name, selectors, options.range));
+    return texts.Add(std::move(used));
+  }));
   return std::move(texts).Take();
 }
 
@@ -96,28 +112,14 @@ Result<std::vector<std::string>> Gather(const SourceWalk& sources,
 Result<std::vector<std::string>> LabelNamesIn(const SourceWalk& sources,
                                               std::span<const Selector> selectors,
                                               const LookupOptions& options) {
-  const auto each_name = [](std::span<const Label> labels, TextSet& texts) {
-    for (auto label = labels.begin(); label != labels.end();
-         label = std::ranges::upper_bound(label, labels.end(), label->name, {}, &Label::name)) {
-      texts.Add(label->name);
-    }
-  };
-  return Gather(sources, selectors, options, std::mem_fn(&Label::name), each_name);
+  return Gather(sources, std::nullopt, selectors, options);
 }
 
 Result<std::vector<std::string>> LabelValuesIn(const SourceWalk& sources, std::string_view name,
                                                std::span<const Selector> selectors,
                                                const LookupOptions& options) {
   if (name == kMeasurementLabel) return std::vector<std::string>();
-  const auto value_if_named = [name](const Label& label) {
-    return label.name == name ? label.value : std::string_view();
-  };
-  const auto each_value = [name](std::span<const Label> labels, TextSet& texts) {
-    for (const Label& label : std::ranges::equal_range(labels, name, {}, &Label::name)) {
-      texts.Add(label.value);
-    }
-  };
-  return Gather(sources, selectors, options, value_if_named, each_value);
+  return Gather(sources, name, selectors, options);
 }
 
 }  // namespace varve::engine

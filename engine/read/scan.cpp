@@ -9,6 +9,8 @@ namespace {
 
 // Few enough that a batch's hits stay in the processor's cache.
 constexpr size_t kRowsPerBatch = 1024;
+// Batches grow to that from this size, since some searches end at the first few rows.
+constexpr size_t kRowsInFirstBatch = 16;
 // A batch pins the row groups that it touches, so its rows must not lie far apart.
 constexpr size_t kMaxRowSpan = 8192;
 
@@ -58,15 +60,22 @@ Status MatchTag(const Source& source, const Matcher& matcher, Narrowing& match) 
   return {};
 }
 
-void MarkUsed(const Source& source, const Hits& hits, Usage& usage) {
+// Calls found(label) for each that is new.
+void MarkUsed(const Source& source, const Hits& hits, Usage& usage, const auto& found) {
   const StoredMetric* metrics = source.metrics().data();
+  const Label* labels = source.labels().data();
+  const auto mark = [&](std::vector<bool>::reference used, const Label& label) {
+    if (used) return;
+    used = true;
+    found(label);
+  };
   const uint32_t* last_row = nullptr;
   for (const Series& series : hits.series) {
     const StoredMetric* metric = &MetricOf(series);
-    usage.metrics[metric - metrics] = true;
+    mark(usage.metrics[metric - metrics], metric->name);
     if (std::exchange(last_row, series.tags.ids().data()) == series.tags.ids().data()) continue;
-    usage.labels[metric->measurement_label] = true;
-    for (const uint32_t label : series.tags.ids()) usage.labels[label] = true;
+    mark(usage.labels[metric->measurement_label], labels[metric->measurement_label]);
+    for (const uint32_t label : series.tags.ids()) mark(usage.labels[label], labels[label]);
   }
 }
 
@@ -90,8 +99,10 @@ Status Scan(const Source& source, const Selector& selector, std::optional<TimeRa
             Hits& hits, const std::function<Status()>& after_batch) {
   VARVE_ASSIGN(const Match match, FindMatch(source, selector));
   const Buffer<uint32_t> rows = match.rows.ToArray();
-  for (std::span<const uint32_t> rest = rows; !rest.empty();) {
-    const std::span<const uint32_t> next = rest.first(std::min(rest.size(), kRowsPerBatch));
+  size_t batch_rows = kRowsInFirstBatch;
+  for (std::span<const uint32_t> rest = rows; !rest.empty();
+       batch_rows = std::min(4 * batch_rows, kRowsPerBatch)) {
+    const std::span<const uint32_t> next = rest.first(std::min(rest.size(), batch_rows));
     const size_t count = std::ranges::lower_bound(next, rest[0] + kMaxRowSpan) - next.begin();
     VARVE_TRY(source.Collect(rest.first(count), match.metrics, present_in, hits));
     VARVE_TRY(after_batch());
@@ -113,19 +124,24 @@ Result<bool> HasAny(const Source& source, std::span<const Selector> selectors, T
   return false;
 }
 
-Result<Usage> FindUsage(const Source& source, std::span<const Selector> selectors,
-                        TimeRange range) {
+Result<Usage> FindUsage(const Source& source, std::span<const Selector> selectors, TimeRange range,
+                        const std::function<bool(const Label&)>& is_enough) {
   const bool all = selectors.empty() && source.AllPresentIn(range);
   Usage usage{std::vector(source.labels().size(), all), std::vector(source.metrics().size(), all)};
   if (all) return usage;
   const Selector everything;
   Hits hits;
+  bool has_enough = false;
+  const auto take_hits = [&] {
+    MarkUsed(source, hits, usage,
+             [&](const Label& label) { has_enough |= is_enough != nullptr && is_enough(label); });
+    hits.Clear();
+    return has_enough ? Status(StatusCode::kCanceled, "found enough") : Status();
+  };
   for (const Selector& selector : selectors.empty() ? std::span(&everything, 1) : selectors) {
-    VARVE_TRY(Scan(source, selector, range, hits, [&] {
-      MarkUsed(source, hits, usage);
-      hits.Clear();
-      return Status();
-    }));
+    const Status scanned = Scan(source, selector, range, hits, take_hits);
+    if (has_enough) break;
+    VARVE_TRY(scanned);
   }
   return usage;
 }

@@ -31,6 +31,8 @@ struct Usage {
 };
 
 // For the series that have a sample in `range` and satisfy any selector; with none, for them all.
-Result<Usage> FindUsage(const Source& source, std::span<const Selector> selectors, TimeRange range);
+// If set, `is_enough` is told of each label and metric name found, and may end the search.
+Result<Usage> FindUsage(const Source& source, std::span<const Selector> selectors, TimeRange range,
+                        const std::function<bool(const Label&)>& is_enough = nullptr);
 
 }  // namespace varve::engine

@@ -67,6 +67,8 @@ struct Hits {
 // Whether each metric of a source is wanted. Empty wants them all.
 using MetricMask = std::vector<bool>;
 
+using Texts = std::vector<std::string_view>;
+
 class Interleaving;
 
 // How many series ahead of a read its parts are prefetched.
@@ -121,8 +123,14 @@ class Source {
   // A common multiple of the widths of its buckets, or 0 if it has none.
   virtual int64_t bucket_unit_ns() const = 0;
 
-  // True only if each label and metric has a sample in `range`, and the labels are sorted by name.
+  // True only if each label and metric has a sample in `range`.
   virtual bool AllPresentIn(TimeRange range) const = 0;
+  // The values of the label `name`, or with none the labels' names, that have a sample in `range`.
+  // They may repeat. Nothing if it takes a scan to tell.
+  virtual std::optional<Texts> ListPresent(std::optional<std::string_view> /*name*/,
+                                           TimeRange /*range*/) const {
+    return std::nullopt;
+  }
   virtual double EstimateSamplesPerSeries(TimeRange range) const = 0;
 
   // The rows that have the matcher's label, with a value that fits its pattern or, if `fits` is

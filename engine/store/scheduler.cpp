@@ -5,8 +5,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// With no seal for this long, writing is slow enough to leave time for tidier merges.
+// There is time for tidier merges when writing is so slow that no head was sealed for the first of
+// these, or when it has paused for the second.
 constexpr auto kQuietAfter = 10s;
+constexpr auto kPause = 100ms;
 constexpr auto kSealRetryAfter = 1s;
 constexpr auto kWorkRetryAfter = 30s;
 
@@ -114,7 +116,12 @@ Status Scheduler::Work(const Shift& shift) {
 
 Urge Scheduler::PresentUrge() {
   const std::lock_guard lock(mutex_);
-  return std::chrono::steady_clock::now() < last_seal_ + kQuietAfter ? Urge::kBusy : Urge::kQuiet;
+  const auto now = std::chrono::steady_clock::now();
+  if (const uint64_t write = grace_.last_write(); std::exchange(seen_write_, write) != write) {
+    seen_write_at_ = now;
+  }
+  const bool busy = now < last_seal_ + kQuietAfter && now < seen_write_at_ + kPause;
+  return busy ? Urge::kBusy : Urge::kQuiet;
 }
 
 void Scheduler::SealInBackground(const std::stop_token& stop) {
@@ -134,14 +141,15 @@ void Scheduler::SealInBackground(const std::stop_token& stop) {
 void Scheduler::WorkInBackground(const std::stop_token& stop) {
   YieldToOthers();
   const Canceled canceled = [&] { return stop.stop_requested() || takeovers_ > 0; };
-  while (true) {
+  for (bool left_drafts = false;;) {
     std::unique_lock lock(mutex_);
-    woken_.wait_for(lock, stop, kQuietAfter, [this] { return std::exchange(wanted_, false); });
+    const bool woken = woken_.wait_for(lock, stop, left_drafts ? kPause : kQuietAfter,
+                                       [this] { return std::exchange(wanted_, false); });
     lock.unlock();
     if (stop.stop_requested()) return;
-    if (!Work({.canceled = canceled}).ok()) {
-      Sleep(stop, kWorkRetryAfter);
-    }
+    const bool busy = PresentUrge() == Urge::kBusy;
+    if (std::exchange(left_drafts, busy) && busy && !woken) continue;
+    if (!Work({.canceled = canceled}).ok()) Sleep(stop, kWorkRetryAfter);
   }
 }
 

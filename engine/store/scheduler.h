@@ -70,6 +70,8 @@ class Scheduler {
   std::condition_variable_any woken_;
   bool wanted_ = false;
   std::chrono::steady_clock::time_point last_seal_;
+  uint64_t seen_write_ = 0;
+  std::chrono::steady_clock::time_point seen_write_at_;
 
   std::jthread sealing_thread_;
   std::jthread working_thread_;

@@ -119,8 +119,8 @@ Status Committer::MakeRoom() {
   if (renew) RenewCatalog();
   VARVE_TRY(drained);
   VARVE_TRY(CheckQuota());
-  // Writing goes on during a seal, into half as much again.
-  return inventory_.WaitForRoom(full_bytes + full_bytes / 2);
+  // Writing goes on during a seal, into half a head more, not counting the share of its rows.
+  return inventory_.WaitForRoom(full_bytes + std::min(full_bytes, limits_.head_bytes) / 2);
 }
 
 Status Committer::CheckQuota() {

@@ -16,25 +16,34 @@ Result<WriteOutcome> WriteQueue::Write(const WriteBatch& batch, KeyDecoder& keys
 
 void WriteQueue::CommitInTurn(PendingWrite& write) {
   Waiter self{write};
+  const std::future<void> woken = self.woken.get_future();
   std::unique_lock lock(mutex_);
   waiting_.push_back(&self);
   if (write.status.ok() && write.batch.turn != nullptr) write.batch.turn->Pass();
-  self.woken.wait(lock, [&] { return self.done || !committing_; });
-  if (self.done) return;
-
-  std::vector<PendingWrite*> writes;
-  writes.reserve(waiting_.size());
-  for (Waiter* waiter : waiting_) writes.push_back(&waiter->write);
+  if (std::exchange(committing_, true)) {
+    lock.unlock();
+    woken.wait();
+    if (self.done) return;
+    lock.lock();
+  }
   const std::vector<Waiter*> group = std::exchange(waiting_, {});
-  committing_ = true;
   lock.unlock();
+
+  std::vector<PendingWrite*> writes(group.size());
+  std::ranges::transform(group, writes.begin(), [](Waiter* waiter) { return &waiter->write; });
   committer_.Commit(writes);
+
   lock.lock();
-  committing_ = false;
-  if (!waiting_.empty()) waiting_.front()->woken.notify_one();
+  committing_ = !waiting_.empty();
+  Waiter* const successor = committing_ ? waiting_.front() : nullptr;
+  lock.unlock();
+  // Each is woken with no lock held, or a whole group would queue for it. A waiter may be gone as
+  // soon as it is woken, so its promise is taken first.
+  const auto wake = [](Waiter& waiter) { std::promise(std::move(waiter.woken)).set_value(); };
+  if (successor != nullptr) wake(*successor);
   for (Waiter* waiter : group) {
     waiter->done = true;
-    waiter->woken.notify_one();
+    wake(*waiter);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <condition_variable>
+#include <future>
 #include <mutex>
 #include <vector>
 
@@ -20,7 +20,7 @@ class WriteQueue {
  private:
   struct Waiter {
     PendingWrite& write;
-    std::condition_variable woken;
+    std::promise<void> woken;  // Once it is done, or when it is to commit the next group.
     bool done = false;
   };
 

@@ -1,10 +1,12 @@
 """What is done to stored data: look-ups, export, delete, ageing, backup, start and stop."""
 
+import os
 import re
 import statistics
 import subprocess
 from collections.abc import Callable
 from dataclasses import replace
+from urllib.parse import urlencode
 
 from bench import queries
 from bench.load import Load
@@ -32,11 +34,13 @@ def _ms(work: Callable[[], object]) -> float:
     return 1000 * seconds_of(work)
 
 
-def _export_ms(database: Database, selector: str, **parameters: str) -> float:
-    request = {"match[]": selector, **parameters}
-    return statistics.median(
-        _ms(lambda: database.get("/api/v1/export", request).checked()) for _ in range(3)
-    )
+def _export_ms(database: Database, selector: str, form: str) -> float:
+    """The peer's line for each sample is in Prometheus's format. Its JSON has a line a series."""
+    form = form if isinstance(database, Varve) else {"lp": "prometheus", "jsonl": ""}[form]
+    url = f"{database.url}/api/v1/export?{urlencode({'match[]': selector, 'format': form})}"
+    fetch = ["curl", "--silent", "--fail", "--noproxy", "*", "--output", os.devnull, url]
+    times = (subprocess.check_output([*fetch, "--write-out", "%{time_total}"]) for _ in range(3))
+    return 1000 * statistics.median(map(float, times))
 
 
 def _delete(database: Database, selector: str) -> None:
@@ -64,9 +68,9 @@ def _measure(database: Database, workload: Workload) -> tuple[dict[str, float], 
     database.seal()
     database.merge()
     ms = median_ms(database, LOOK_UPS, [workload.end_time(repeat) for repeat in range(5)])
-    ms["export one host"] = _export_ms(database, '{hostname="host_7"}')
-    ms["export one metric"] = _export_ms(database, "cpu_usage_user")
-    ms["export one metric as JSON Lines"] = _export_ms(database, "cpu_usage_user", format="jsonl")
+    ms["export one host"] = _export_ms(database, '{hostname="host_7"}', "lp")
+    ms["export one metric"] = _export_ms(database, "cpu_usage_user", "lp")
+    ms["export one metric as JSON Lines"] = _export_ms(database, "cpu_usage_user", "jsonl")
     ms["backup"] = _ms(lambda: _back_up(database))
     ms["stop"] = _ms(database.stop)
     ms["start"] = 1000 * database.start()

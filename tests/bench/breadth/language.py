@@ -58,7 +58,7 @@ _OF_EACH_SERIES = {
     "predict_linear": "predict_linear($g[10m], 3600)",
     "label_join": 'label_join($c, "core", "-", "instance", "cpu")',
     "label_replace": 'label_replace($c, "host", "$1", "instance", "(.*):.*")',
-    "histogram_quantile": "histogram_quantile(0.9, $b)",
+    "histogram_quantile": "histogram_quantile(0.9, $b) >= 0",
     "histogram_fraction": "histogram_fraction(0, 0.2, $b)",
     "and": "$c and on (instance) $i",
     "or": "$g or $c",
@@ -86,9 +86,9 @@ _BIG_ANSWERS = [
     Query("big answer, raw samples", "node_cpu_seconds_total[1h]"),
 ]
 
-# The peer lacks the first, and gives the others a meaning of its own. Varve's answers to those are
+# The peer lacks some, and gives others a meaning of its own. Varve's answers to those are
 # compared only among themselves.
-PEER_LACKS = {"histogram_fraction"}
+PEER_LACKS = {"day_of_year", "histogram_fraction"}
 PEER_DIFFERS = {*_OF_CHANGE.split(), "predict_linear"}
 
 
