@@ -4,6 +4,7 @@ add_library(varve_compression STATIC
   float_codec.cpp
   float_dictionary.cpp
   gorilla.cpp
+  histogram_codec.cpp
   integer_decoder.cpp
   integer_encoder.cpp
   kernels.cpp

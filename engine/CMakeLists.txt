@@ -8,6 +8,8 @@ add_library(varve_base STATIC
   base/thread_pool.cpp
   base/time.cpp
   base/time_ranges.cpp
+  model/histogram.cpp
+  model/histogram_math.cpp
   model/matcher.cpp
   model/regex_shape.cpp)
 target_link_libraries(varve_base
@@ -24,6 +26,7 @@ add_library(varve_engine STATIC
   aggregate/shelf.cpp
   aggregate/spot_steps.cpp
   aggregate/step_folder.cpp
+  aggregate/step_import.cpp
   aggregate/step_joiner.cpp
   aggregate/step_selection.cpp
   aggregate/write_watcher.cpp

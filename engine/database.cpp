@@ -1,6 +1,7 @@
 #include "engine/database.h"
 
 #include "engine/aggregate/keeper.h"
+#include "engine/base/error.h"
 #include "engine/base/logging.h"
 #include "engine/import/bucket_import.h"
 #include "engine/retention/previewer.h"
@@ -45,6 +46,7 @@ class FolderDatabase final : public Database {
 
   Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys,
                              OnRefusal on_refusal) override {
+    if (batch.step_length_ns != 0) return WriteSteps(batch, keys);
     return write_queue_->Write(batch, keys, on_refusal);
   }
   Result<WriteOutcome> WriteBuckets(const WriteBatch& batch, std::span<const Bucket> buckets,
@@ -103,6 +105,20 @@ class FolderDatabase final : public Database {
   }
 
  private:
+  Result<WriteOutcome> WriteSteps(const WriteBatch& batch, KeyDecoder& keys) {
+    VARVE_TRY(NoteWriteBesideLog(folder_.identity));
+    const Result<WriteBatch> others = aggregates_->ImportSteps(batch, keys);
+    if (!others.ok()) {
+      return Error(StatusCode::kUnavailable, "the steps were not all stored: {}",
+                   others.status().message());
+    }
+    VARVE_ASSIGN(WriteOutcome outcome,
+                 write_queue_->Write(*others, keys, OnRefusal::kStoreTheRest));
+    outcome.points_stored += batch.points.size() - others->points.size();
+    outcome.samples_stored = outcome.points_stored;
+    return outcome;
+  }
+
   // Has the folder of steps do the same, and returns the first failure.
   Status ThenOnSteps(const Status& own, Status (Database::*work)()) {
     Database* steps = steps_.database();

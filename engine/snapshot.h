@@ -58,7 +58,8 @@ struct ReadAccount {
 struct Series {
   const Metric* metric;
   Tags tags;
-  bool may_hold_text;  // False if no sample is a string.
+  bool may_hold_text;                // False if no sample is a string.
+  bool may_hold_histograms = false;  // The same for histograms, in its buckets too.
 };
 
 // Reads the series of one Selection, which must outlive it. For one thread at a time. What a read
@@ -133,6 +134,8 @@ struct SelectOptions {
   // For reading, a share at a time, more series than fit in memory.
   Shard shard;
   Budget budget;
+  // Leaves out the steps of aggregates that still follow from their inputs.
+  bool only_final_steps = false;
 };
 
 struct LookupOptions {

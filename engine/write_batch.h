@@ -104,6 +104,10 @@ struct WriteBatch {
   Buffer<Word> words;           // For each point in turn, one word for each field of its layout.
   Bytes text_pool;
   WriteTurn* turn = nullptr;  // Null if the write waits for no other.
+  // If not 0, the points are final steps of aggregates with this `every`, from another database.
+  // Each has one unnamed field, a float or a histogram. The steps at their times become final here,
+  // for all series of those aggregates. After a failure some may be stored.
+  int64_t step_length_ns = 0;
 
   size_t decoder_bytes = 0;  // What the layouts take, and whatever else the decoder holds.
   // If set, it is called on the writer's thread with the bytes needed in all, and may wait.

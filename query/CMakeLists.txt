@@ -12,6 +12,11 @@ add_library(varve_query STATIC
   functions/range_calls.cpp
   functions/table.cpp
   functions/value_calls.cpp
+  histograms/combiner.cpp
+  histograms/estimates.cpp
+  histograms/faults.cpp
+  histograms/group_sums.cpp
+  histograms/histogram_windows.cpp
   kernels/rows.cpp
   kernels/samples.cpp
   nearest_word.cpp
@@ -23,6 +28,7 @@ add_library(varve_query STATIC
   operators/transform.cpp
   planner.cpp
   query.cpp
+  replacement.cpp
   runtime/context.cpp
   runtime/groups.cpp
   runtime/labels.cpp

@@ -27,7 +27,7 @@ struct Answer {
     const engine::Label* name = nullptr;  // The label __name__, if there is one.
     engine::Tags tags;                    // The other labels.
     // Of equal size. A value for which IsAbsent() holds is no point; at least one is a point. All
-    // series of a range query, or of a vector, share the same `times`.
+    // series of a range query, or of a vector, share the same `times`. A point may be a histogram.
     std::span<const Timestamp> times;
     std::span<const double> values;
 
@@ -50,6 +50,7 @@ struct Answer {
   // In the order to print. Each series of a vector has one point. A scalar is one such series
   // without labels; so is a string, where only the time counts.
   std::vector<Series> series;
+  bool may_hold_histograms = false;
   std::string text;  // A string's value.
   std::vector<std::string> warnings;
   std::vector<std::string> infos;

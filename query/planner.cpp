@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "query/continuous/reuse.h"
 #include "query/functions/function.h"
+#include "query/histograms/combiner.h"
 #include "query/kernels/arithmetic.h"
 #include "query/operators/aggregate.h"
 #include "query/operators/binary.h"
@@ -75,7 +76,11 @@ Result<SourcePtr> PlanSubquery(const Expression& node, const Scope& scope, TimeR
 }
 
 Result<OperatorPtr> PlanAggregate(const Expression& node, const Scope& scope) {
-  VARVE_ASSIGN(const OperatorPtr input, Plan(*node.operands.back(), scope));
+  VARVE_ASSIGN(OperatorPtr input, Plan(*node.operands.back(), scope));
+  if (node.aggregation >= Aggregation::kMin && node.aggregation != Aggregation::kCountValues) {
+    const std::string_view name = kAggregationNames[static_cast<size_t>(node.aggregation)];
+    VARVE_ASSIGN(input, OnlyFloats(scope, std::move(input), name, node.operands.back()->position));
+  }
   switch (node.aggregation) {
     case Aggregation::kTopK:
     case Aggregation::kBottomK: {
@@ -92,24 +97,28 @@ Result<OperatorPtr> PlanAggregate(const Expression& node, const Scope& scope) {
       return CountValues(scope, *input, node.filter, name);
     }
     default:
-      return Aggregate(scope, *input, node.filter, node.aggregation);
+      return Aggregate(scope, *input, node.filter, node.aggregation,
+                       node.operands.back()->position);
   }
 }
 
-Result<OperatorPtr> WithScalar(const Scope& scope, OperatorPtr input, Operation operation,
-                               NamePolicy name, Row scalar, bool scalar_first) {
-  return Transform(scope, std::move(input), name,
-                   [=, fixed = Share(std::move(scalar))](size_t, std::span<double> row) {
-                     Combine(operation, scalar_first ? fixed->data() : row.data(),
-                             scalar_first ? row.data() : fixed->data(), row);
-                   });
+Result<OperatorPtr> WithScalar(const Scope& scope, const Expression& node, OperatorPtr input,
+                               Operation operation, Row scalar, bool scalar_first) {
+  const auto new_edit = [=, position = node.position,
+                         fixed = Share(std::move(scalar))]() -> RowEdit {
+    return [=, combiner = std::make_shared<Combiner>(scope, operation, position)](
+               size_t, std::span<double> row) {
+      combiner->Apply(scalar_first ? fixed->data() : row.data(),
+                      scalar_first ? row.data() : fixed->data(), row);
+    };
+  };
+  return TransformWith(scope, std::move(input), NamePolicyOf(node), new_edit);
 }
 
 Result<OperatorPtr> PlanUnary(const Expression& node, const Scope& scope) {
   VARVE_ASSIGN(OperatorPtr input, Plan(node.operand(0), scope));
   if (node.op == BinaryOp::kAdd) return input;
-  return WithScalar(scope, std::move(input), {BinaryOp::kMultiply}, NamePolicy::kDrop,
-                    scope.NewRow(-1), false);
+  return WithScalar(scope, node, std::move(input), {BinaryOp::kMultiply}, scope.NewRow(-1), false);
 }
 
 Result<OperatorPtr> PlanBinary(const Expression& node, const Scope& scope) {
@@ -117,12 +126,26 @@ Result<OperatorPtr> PlanBinary(const Expression& node, const Scope& scope) {
   if (scalar_first || node.operand(1).type == ValueType::kScalar) {
     VARVE_ASSIGN(OperatorPtr input, Plan(node.operand(scalar_first ? 1 : 0), scope));
     VARVE_ASSIGN(Row scalar, PlanScalar(node.operand(scalar_first ? 0 : 1), scope));
-    return WithScalar(scope, std::move(input), OperationOf(node), NamePolicyOf(node),
-                      std::move(scalar), scalar_first);
+    return WithScalar(scope, node, std::move(input), OperationOf(node), std::move(scalar),
+                      scalar_first);
   }
   VARVE_ASSIGN(OperatorPtr left, Plan(node.operand(0), scope));
   VARVE_ASSIGN(OperatorPtr right, Plan(node.operand(1), scope));
   return (IsSetOp(node.op) ? ApplySetOp : Join)(scope, node, std::move(left), std::move(right));
+}
+
+// Whether the counts and sums of its histograms follow from those of its operands'.
+bool NeedsOnlyTotals(const Expression& node) {
+  switch (node.kind) {
+    case Expression::kCall:
+      return node.function->of_window != nullptr;
+    case Expression::kAggregate:
+      return node.aggregation == Aggregation::kSum || node.aggregation == Aggregation::kAvg;
+    case Expression::kBinary:
+      return !IsFilter(node.op);
+    default:
+      return true;
+  }
 }
 
 }  // namespace
@@ -149,6 +172,9 @@ Result<OperatorPtr> Plan(const Expression& node, const Scope& scope) {
 }
 
 Result<OperatorPtr> PlanAfresh(const Expression& node, const Scope& scope) {
+  if (scope.totals_only && !NeedsOnlyTotals(node)) {
+    return PlanAfresh(node, {scope.context, scope.grid});
+  }
   VARVE_TRY(scope.context.Tick(scope.grid.steps));
   switch (node.kind) {
     case Expression::kNumber:

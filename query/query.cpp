@@ -60,6 +60,7 @@ Status AnswerWithSamples(const Expression& root, const Scope& scope, Answer& ans
   BucketEvaluator windows(context, input.position);
   Charge list(context.memory());
   CountedArena& store = context.storage().samples;
+  Histograms& histograms = context.storage().histograms.emplace_back(context.memory());
   std::span<const Timestamp> times;
   for (size_t series = 0; series < input.source->size(); ++series) {
     VARVE_ASSIGN(engine::NumericSamples samples, reader->Read(series, input.windows.Cover(0, 1)));
@@ -71,7 +72,10 @@ Status AnswerWithSamples(const Expression& root, const Scope& scope, Answer& ans
     VARVE_TRY(context.CheckRoom(samples.size(), sizeof(Timestamp) + sizeof(double)));
     if (!std::ranges::equal(times, samples.times)) times = store.Copy(samples.times);
     const LabelSet labels = input.source->labels(series);
-    answer.series.push_back({labels.name, labels.tags, times, store.Copy(samples.values)});
+    const std::span values(store.Allocate<double>(samples.size()), samples.size());
+    std::ranges::copy(samples.values, values.begin());
+    if (context.sees_histograms()) histograms.Keep(values);
+    answer.series.push_back({labels.name, labels.tags, times, values});
     list.RaiseTo(answer.series.capacity() * sizeof(Answer::Series));
   }
   return {};

@@ -48,6 +48,7 @@ add_library(varve_server STATIC
   api/rules.cpp
   api/services.cpp
   api/status.cpp
+  api/targets.cpp
   api/write.cpp
   cli/backup.cpp
   cli/check.cpp
@@ -65,7 +66,9 @@ add_library(varve_server STATIC
   config/live_config.cpp
   config/match.cpp
   config/policies.cpp
+  config/prometheus_yaml.cpp
   config/rule_files.cpp
+  config/scrape_files.cpp
   config/setting.cpp
   config/yaml.cpp
   import/import.cpp
@@ -76,11 +79,18 @@ add_library(varve_server STATIC
   json/list.cpp
   json/number.cpp
   json/result_list.cpp
-  json/text.cpp)
+  json/text.cpp
+  scrape/discovery.cpp
+  scrape/fetcher.cpp
+  scrape/job.cpp
+  scrape/recorder.cpp
+  scrape/relabel.cpp
+  scrape/scraper.cpp)
 target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_server
   PUBLIC varve_engine varve_http varve_page varve_query varve_recovery
-  PRIVATE absl::flat_hash_map absl::strings absl::time Boost::headers dragonbox::dragonbox
+  PRIVATE absl::flat_hash_map absl::node_hash_map absl::strings absl::time Boost::headers
+          CURL::libcurl dragonbox::dragonbox
           nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp)
 
 add_subdirectory(client)

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/aggregate/aging.h"
+#include "engine/aggregate/step_import.h"
 #include "engine/store/deletion.h"
 
 namespace varve::engine {
@@ -260,6 +261,34 @@ Result<bool> AggregateKeeper::Expire(size_t index) {
 
 // The manifest on disk must not count a step as stored that is about to be computed differently,
 // nor have a delete that would take it again.
+// What was computed for those times is first marked, so that after a crash on the way it is
+// computed again.
+Result<WriteBatch> AggregateKeeper::ImportSteps(const WriteBatch& batch, KeyDecoder& keys) {
+  const auto turn = TakeTurn();
+  const std::shared_ptr<const LedgerView> view = ledger_.View();
+  SortedSteps sorted = SortedSteps::Of(batch, keys, *view);
+  for (auto& [index, share] : sorted.by_aggregate) {
+    const AggregateRecord& record = (*view)[index];
+    for (const TimeRange& steps : share.steps) {
+      ledger_.MarkSteps(index, steps);
+      for (const auto& [reader, reach] : view->roster->ReadersOf(index)) {
+        ledger_.MarkSteps(reader, reach.StepsThatRead(steps));
+      }
+    }
+    VARVE_TRY(CarryOutDeletes());
+    VARVE_TRY(Prepare(true));
+    VARVE_TRY(Save());
+    const Selector own = OwnedBy(record.id);
+    for (const TimeRange& computed : share.steps.Without(record.final)) {
+      VARVE_TRY(folder_.Erase({&own, 1}, computed));
+    }
+    VARVE_TRY(folder_.Add(record, batch.step_length_ns, share.points, keys));
+    ledger_.AdoptFinal(index, share.steps, batch.step_length_ns);
+    VARVE_TRY(Save());
+  }
+  return std::move(sorted.others);
+}
+
 Status AggregateKeeper::Prepare(bool writes) {
   if (writes && folder_.database() == nullptr) {
     VARVE_TRY(folder_.Open(false));

@@ -37,6 +37,8 @@ class AggregateKeeper {
   std::shared_ptr<const Snapshot> TakeSnapshot() { return SnapshotOf(TakeShelf()); }
   void SetAggregates(std::vector<Aggregate> aggregates);
   Result<std::optional<BucketCut>> Delete(const Tombstone& tombstone, Sealer& sealer);
+  // Stores the points of a batch of final steps that belong to an aggregate, and returns the rest.
+  Result<WriteBatch> ImportSteps(const WriteBatch& batch, KeyDecoder& keys);
   Result<std::vector<AggregateStatus>> Inspect(bool with_holds);
   // No step is stored while it is held, so marks made meanwhile outlast the change behind them.
   std::unique_lock<std::mutex> TakeTurn();

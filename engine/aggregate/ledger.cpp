@@ -148,6 +148,14 @@ bool Ledger::Finalize(const LedgerView& basis, const StepSets& steps, Timestamp 
   return true;
 }
 
+void Ledger::AdoptFinal(size_t index, const TimeRanges& steps, int64_t every_ns) {
+  const std::lock_guard lock(mutex_);
+  AggregateRecord& record = Edit(index);
+  MakeFinal(steps, record);
+  record.idle = record.idle.Without(steps);
+  record.longest_every_ns = std::max(record.longest_every_ns, every_ns);
+}
+
 void Ledger::ProposeDelete(const Tombstone& tombstone) {
   const std::lock_guard lock(mutex_);
   unconfirmed_delete_ = tombstone;

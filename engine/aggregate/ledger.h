@@ -75,6 +75,8 @@ class Ledger final : private WriteWatcher::Steps {
   // Changes nothing and returns false if the roster is no longer that of `basis`, or if a step up
   // to `needed_through` is pending. Conclude must follow, before any step is stored.
   bool Finalize(const LedgerView& basis, const StepSets& steps, Timestamp needed_through);
+  // Makes steps final that came from another database, with an `every` of their own.
+  void AdoptFinal(size_t index, const TimeRanges& steps, int64_t every_ns);
   // Adds a delete to the manifest that is being made. Conclude must follow here too.
   void ProposeDelete(const Tombstone& tombstone);
   void Conclude(bool committed);

@@ -65,7 +65,11 @@ class SpotSteps::Collector {
         if (IsStaleMarker(values[step]) || !(all_wanted || wanted_.Contains(time))) continue;
         if (run == nullptr) run = &RunOf(all_tags, bytes);
         run->times.push_back(time);
-        run->values.push_back(values[step]);
+        run->values.push_back(parent_.runs_.histograms.Keep(values[step]));
+        if (IsHistogram(values[step])) {
+          run->series.may_hold_histograms = true;
+          bytes += HistogramOf(values[step]).memory_bytes();
+        }
         bytes += 2 * (sizeof(Timestamp) + sizeof(double));  // Vectors grow by doubling.
       }
       if (outcome_bytes + bytes > left) {

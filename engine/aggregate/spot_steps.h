@@ -6,6 +6,7 @@
 
 #include "engine/aggregate/shelf.h"
 #include "engine/base/arena.h"
+#include "engine/model/histogram.h"
 
 namespace varve::engine {
 
@@ -30,6 +31,7 @@ class SpotSteps {
   struct Runs {
     std::deque<Run> list;
     Arena labels;
+    HistogramStore histograms;
     size_t memory_bytes = 0;
   };
   Runs Take() { return std::move(runs_); }

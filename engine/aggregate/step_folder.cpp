@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/base/error.h"
+#include "engine/model/histogram.h"
 #include "engine/store/data_folder.h"
 
 namespace varve::engine {
@@ -14,42 +15,62 @@ namespace {
 // Some MiB of a batch, and many times what a sync costs.
 constexpr size_t kMostPointsPerWrite = 100'000;
 
-// The series of an outcome, as they are stored. A key is the bytes of a series' index.
-class OutcomeKeys final : public KeyDecoder {
+// Gives the hidden tags of an aggregate to the series that another decoder names.
+class OwnedKeys final : public KeyDecoder {
+ public:
+  OwnedKeys(KeyDecoder& visible, uint64_t id, int64_t every_ns)
+      : visible_(visible), id_(std::to_string(id)), every_(std::to_string(every_ns)) {}
+
+  // What to add to a key's.
+  Fingerprint fingerprint() const { return owner_tag_.fingerprint + every_tag_.fingerprint; }
+
+  Status Decode(std::string_view key, RowLabels& out) override {
+    VARVE_TRY(visible_.Decode(key, out));
+    out.tags.insert(out.tags.end(), {owner_tag_, every_tag_});
+    return {};
+  }
+
+ private:
+  KeyDecoder& visible_;
+  const std::string id_;
+  const std::string every_;
+  const Label owner_tag_{kOwnerTag, id_};
+  const Label every_tag_{kEveryTag, every_};
+};
+
+// The series of an outcome. A key is the bytes of a series' index.
+class OutcomeKeys final : private KeyDecoder {
  public:
   OutcomeKeys(const AggregateRecord& record, const Formula::Outcome& outcome)
       : name_(kNameLabel, record.aggregate->name),
-        id_(std::to_string(record.id)),
-        every_(std::to_string(record.every_ns())),
         outcome_(outcome),
-        indexes_(outcome.series.size()) {
+        indexes_(outcome.series.size()),
+        owned_(*this, record.id, record.every_ns()) {
     std::iota(indexes_.begin(), indexes_.end(), 0);
   }
 
   std::string_view KeyOf(size_t series) const {
     return {reinterpret_cast<const char*>(&indexes_[series]), sizeof(size_t)};
   }
+  // Both are of the series as they are stored.
   Fingerprint FingerprintOf(size_t series) const {
-    return outcome_.series[series].tags.fingerprint() + name_.fingerprint + owner_tag_.fingerprint +
-           every_tag_.fingerprint;
+    return outcome_.series[series].tags.fingerprint() + name_.fingerprint + owned_.fingerprint();
   }
+  KeyDecoder& decoder() { return owned_; }
 
+ private:
   Status Decode(std::string_view key, RowLabels& out) override {
-    out = {name_.value, {owner_tag_, every_tag_}};
+    out = {name_.value};
     for (const Label& tag : outcome_.series[LoadFixed<size_t>(key.data())].tags) {
       out.tags.push_back(tag);
     }
     return {};
   }
 
- private:
   const Label name_;
-  const std::string id_;
-  const std::string every_;
-  const Label owner_tag_{kOwnerTag, id_};
-  const Label every_tag_{kEveryTag, every_};
   const Formula::Outcome& outcome_;
   std::vector<size_t> indexes_;
+  OwnedKeys owned_;
 };
 
 // For each value of the outcome in turn, whether `stored` has it already. Nothing if that also has
@@ -75,14 +96,16 @@ Result<std::optional<std::vector<bool>>> FindUnchanged(const Selection& stored, 
           steps.stride_ns;
       const double value = outcome.series[found->second].values[step];
       if (IsStaleMarker(value)) return std::nullopt;
-      unchanged[found->second * steps.count + step] =
-          std::bit_cast<Word>(value) == std::bit_cast<Word>(samples.values[sample]);
+      unchanged[found->second * steps.count + step] = AreIdentical(value, samples.values[sample]);
     }
   }
   return unchanged;
 }
 
-WriteBatch BatchOfFloats() { return {.layouts = {{{"", ValueType::kFloat}}}}; }
+// A point's layout is 1 for a histogram.
+WriteBatch BatchOfSteps() {
+  return {.layouts = {{{"", ValueType::kFloat}}, {{"", ValueType::kHistogram}}}};
+}
 
 }  // namespace
 
@@ -145,22 +168,33 @@ Status StepFolder::Replace(const AggregateRecord& record, TimeRange range, StepG
   // A point takes some 128 bytes on its way into the head, so this is a quarter of the memory.
   const size_t points_per_write =
       std::min<size_t>(options_.memory_bytes / 512, kMostPointsPerWrite);
-  WriteBatch batch = BatchOfFloats();
+  WriteBatch batch = BatchOfSteps();
   for (size_t series = 0; series < outcome.series.size(); ++series) {
     const Fingerprint fingerprint = keys.FingerprintOf(series);
     for (size_t step = 0; step < steps.count; ++step) {
       const double value = outcome.series[series].values[step];
       if (IsStaleMarker(value) || (unchanged && (*unchanged)[series * steps.count + step]))
         continue;
-      batch.points.push_back({fingerprint, keys.KeyOf(series), steps.time(step)});
-      batch.words.push_back(std::bit_cast<Word>(value));
+      batch.points.push_back(
+          {fingerprint, keys.KeyOf(series), steps.time(step), IsHistogram(value) ? 1U : 0U});
+      batch.words.push_back(ToStored(value, batch.text_pool).second);
     }
-    if (batch.points.size() < points_per_write && series + 1 < outcome.series.size()) continue;
-    VARVE_TRY(Write(batch, keys));
+    const size_t weight = batch.points.size() + batch.text_pool.size() / 32;
+    if (weight < points_per_write && series + 1 < outcome.series.size()) continue;
+    VARVE_TRY(Write(batch, keys.decoder()));
     batch.points.clear();
     batch.words.clear();
+    batch.text_pool.clear();
   }
   return {};
+}
+
+Status StepFolder::Add(const AggregateRecord& record, int64_t every_ns, WriteBatch& points,
+                       KeyDecoder& keys) {
+  VARVE_TRY(EndDoubt());
+  OwnedKeys owned(keys, record.id, every_ns);
+  for (WriteBatch::Point& point : points.points) point.key_fingerprint += owned.fingerprint();
+  return Write(points, owned);
 }
 
 Status StepFolder::Erase(std::span<const Selector> selectors, TimeRange range) {
@@ -192,10 +226,10 @@ Status StepFolder::EndDoubt() {
   const AggregateRecord nobody{.aggregate = std::make_shared<Aggregate>(Aggregate{.name = "-"})};
   const Formula::Outcome one_series{.series = {{}}};
   OutcomeKeys keys(nobody, one_series);
-  WriteBatch batch = BatchOfFloats();
+  WriteBatch batch = BatchOfSteps();
   batch.points.push_back({keys.FingerprintOf(0), keys.KeyOf(0)});
   batch.words.push_back(0);
-  VARVE_TRY(Write(batch, keys));
+  VARVE_TRY(Write(batch, keys.decoder()));
   const Selector own = OwnedBy(nobody.id);
   VARVE_TRY(Erase({&own, 1}, {}));
   in_doubt_ = false;

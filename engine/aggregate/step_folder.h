@@ -44,6 +44,9 @@ class StepFolder {
   // differs. Requires: it is open, unless the outcome is empty.
   Status Replace(const AggregateRecord& record, TimeRange range, StepGrid steps,
                  const Formula::Outcome& outcome);
+  // Adds points, which `keys` names by their visible labels, as steps of the record. Requires: it
+  // is open.
+  Status Add(const AggregateRecord& record, int64_t every_ns, WriteBatch& points, KeyDecoder& keys);
   Status Erase(std::span<const Selector> selectors, TimeRange range);
 
  private:

@@ -30,6 +30,9 @@ void StepJoiner::Clear() {
   values_.clear();
   types_.clear();
   words_.clear();
+  lengths_.clear();
+  text_pool_.clear();
+  histograms_.Clear();
 }
 
 void StepJoiner::AddSteps(std::span<const Timestamp> times, std::span<const double> values,
@@ -43,7 +46,8 @@ void StepJoiner::AddSteps(std::span<const Timestamp> times, std::span<const doub
       one_length_ &= step_lengths_.back() == every_ns;
     }
     std::copy_n(&times[begin], count, step_times_.Extend(count));
-    std::copy_n(&values[begin], count, step_values_.Extend(count));
+    std::ranges::transform(values.subspan(begin, count), step_values_.Extend(count),
+                           [this](double value) { return histograms_.Keep(value); });
     std::fill_n(step_lengths_.Extend(count), count, every_ns);
   }
 }
@@ -91,21 +95,24 @@ NumericSamples StepJoiner::JoinNumbers(const NumericSamples& written, int64_t ev
 
 TypedSamples StepJoiner::JoinTyped(const TypedSamples& written, TimeRange range) {
   SortSteps();
-  const auto add = [&](Timestamp time, ValueType type, Word word) {
+  text_pool_.Append(written.text_pool);
+  const auto add = [&](Timestamp time, ValueType type, Word word, int64_t length_ns) {
     if (!range.Contains(time) || (!times_.empty() && times_.back() == time)) return;
     times_.push_back(time);
     types_.push_back(type);
     words_.push_back(word);
+    lengths_.push_back(length_ns);
   };
   Walk(
       written.times, written.buckets,
       [&](size_t i) { return IsStaleMarker(AsNumber(written.types[i], written.words[i])); },
-      [&](size_t i) { add(written.times[i], written.types[i], written.words[i]); },
+      [&](size_t i) { add(written.times[i], written.types[i], written.words[i], 0); },
       [&](size_t i) {
-        add(step_times_[i], ValueType::kFloat, std::bit_cast<Word>(step_values_[i]));
+        const auto [type, word] = ToStored(step_values_[i], text_pool_);
+        add(step_times_[i], type, word, step_lengths_[i]);
       });
   const auto first = std::ranges::lower_bound(written.buckets, range.first, {}, &Bucket::last_time);
-  return {times_, types_, words_, written.text_pool, {first, written.buckets.end()}};
+  return {times_, types_, words_, text_pool_.view(), {first, written.buckets.end()}, lengths_};
 }
 
 void StepJoiner::SortSteps() {

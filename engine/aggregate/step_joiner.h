@@ -5,7 +5,7 @@
 
 #include "compression/buffer.h"
 #include "engine/base/time_ranges.h"
-#include "engine/model/value.h"
+#include "engine/model/histogram.h"
 
 namespace varve::engine {
 
@@ -43,6 +43,9 @@ class StepJoiner {
   Buffer<double> values_;
   Buffer<ValueType> types_;
   Buffer<Word> words_;
+  Buffer<int64_t> lengths_;
+  Bytes text_pool_;
+  HistogramStore histograms_;
 };
 
 }  // namespace varve::engine

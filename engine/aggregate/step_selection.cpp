@@ -46,12 +46,15 @@ TimeRange Earlier(TimeRange range, WideTime by_ns) {
 // The written series come first, under the indexes that they had.
 class StepSelection final : public Selection {
  public:
-  StepSelection(const Shelf& shelf, const std::vector<size_t>& indexes, bool marks_ends)
-      : ledger_(shelf.ledger), marks_ends_(marks_ends) {
+  StepSelection(const Shelf& shelf, const std::vector<size_t>& indexes,
+                const SelectOptions& options)
+      : ledger_(shelf.ledger), marks_ends_(options.instants.has_value()) {
     named_.reserve(indexes.size());
     for (const size_t index : indexes) {
       const AggregateRecord& record = (*ledger_)[index];
-      by_id_[record.id] = &named_.emplace_back(Named{index, record.Readable()});
+      const bool only_final = options.only_final_steps && !record.retired;
+      by_id_[record.id] =
+          &named_.emplace_back(Named{index, only_final ? record.final : record.Readable()});
       longest_every_ns_ = std::max(longest_every_ns_, record.longest_every_ns);
     }
   }
@@ -69,7 +72,7 @@ class StepSelection final : public Selection {
     return (written_ ? written_->memory_bytes() : 0) + (stored_ ? stored_->memory_bytes() : 0) +
            runs_.memory_bytes + series_.capacity() * (sizeof(Series) + sizeof(uint32_t)) +
            joints_.capacity() * sizeof(Joint) +
-           joints_by_labels_.capacity() * sizeof(decltype(joints_by_labels_)::value_type);
+           series_by_labels_.capacity() * sizeof(decltype(series_by_labels_)::value_type);
   }
   std::unique_ptr<SeriesReader> NewReader(size_t max_samples) const override {
     return std::make_unique<Reader>(*this, max_samples);
@@ -142,7 +145,7 @@ class StepSelection final : public Selection {
   std::vector<Series> series_;
   std::vector<uint32_t> joint_of_;  // For each series.
   std::vector<Joint> joints_;
-  absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> joints_by_labels_;
+  absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> series_by_labels_;  // With joints.
   ReadAccount account_;
 };
 
@@ -177,7 +180,9 @@ Status StepSelection::Find(const Shelf& shelf, const Snapshot& snapshot,
   }
   SelectOptions rest = options;
   VARVE_TRY(deduct_so_far(rest.budget));
-  VARVE_TRY(AddEvaluated({shelf, snapshot, selectors, rest}, selectors, purpose));
+  if (!options.only_final_steps) {
+    VARVE_TRY(AddEvaluated({shelf, snapshot, selectors, rest}, selectors, purpose));
+  }
   if (series_.size() > options.max_series) return TooManySeries(options.max_series);
   return CheckFits(memory_bytes(), options.budget);
 }
@@ -194,7 +199,7 @@ void StepSelection::AddWritten() {
     }
     if (namesakes.empty()) continue;
     joint_of_[i] = joints_.size();
-    joints_by_labels_[metric->name.fingerprint + series.tags.fingerprint()] = joints_.size();
+    series_by_labels_[metric->name.fingerprint + series.tags.fingerprint()] = i;
     const auto yielding = std::ranges::find_if(namesakes, [&](size_t index) {
       const AggregateRecord& record = (*ledger_)[index];
       return !record.retired && record.aggregate->MayYield(*metric, series.tags);
@@ -243,7 +248,7 @@ Status StepSelection::AddStored(const Shelf& shelf, const SelectOptions& options
       if (!present) continue;
     }
     owner->second->has_stored = true;
-    AddPiece({series.metric, VisibleTags(series.tags), false},
+    AddPiece({series.metric, VisibleTags(series.tags), false, series.may_hold_histograms},
              {owner->second, every_ns, nullptr, i, readable});
   }
   return {};
@@ -292,13 +297,14 @@ Status StepSelection::AddEvaluated(SpotSteps spot, std::span<const Selector> sel
 
 void StepSelection::AddPiece(const Series& series, const Piece& piece) {
   const Fingerprint labels = series.metric->name.fingerprint + series.tags.fingerprint();
-  const auto [entry, is_new] = joints_by_labels_.try_emplace(labels, joints_.size());
+  const auto [entry, is_new] = series_by_labels_.try_emplace(labels, series_.size());
   if (is_new) {
     series_.push_back(series);
     joint_of_.push_back(joints_.size());
     joints_.emplace_back();
   }
-  Joint& joint = joints_[entry->second];
+  series_[entry->second].may_hold_histograms |= series.may_hold_histograms;
+  Joint& joint = joints_[joint_of_[entry->second]];
   joint.pieces.insert(std::ranges::upper_bound(joint.pieces, piece.owner, {}, &Piece::owner),
                       piece);
   const AggregateRecord& record = (*ledger_)[piece.owner->index];
@@ -366,7 +372,7 @@ Result<std::unique_ptr<Selection>> SelectWithSteps(const Shelf& shelf, const Sna
   }
   std::ranges::sort(indexes);
   indexes.erase(std::unique(indexes.begin(), indexes.end()), indexes.end());
-  auto selection = std::make_unique<StepSelection>(shelf, indexes, options.instants.has_value());
+  auto selection = std::make_unique<StepSelection>(shelf, indexes, options);
   if (!indexes.empty()) VARVE_TRY(selection->Find(shelf, snapshot, selectors, options, purpose));
   return selection;
 }

@@ -61,17 +61,20 @@ Status ColumnVerifier::VerifyValues(const RowGroup::Entry& entry, size_t count) 
   words_.resize(count);
   text_pool_.clear();
   VARVE_TRY(reader_.ReadTyped(types_.data(), words_.data(), text_pool_));
-  if (entry.has_text || std::memchr(types_.data(), int(ValueType::kString), count) == nullptr) {
+  const auto holds = [&](ValueType type) { return std::ranges::contains(types_, type); };
+  if ((entry.has_text || !holds(ValueType::kString)) &&
+      (entry.has_histograms || !holds(ValueType::kHistogram))) {
     return {};
   }
-  return chunk_.file().Damaged(entry.column_offset, "a column of numbers holds a string");
+  return chunk_.file().Damaged(entry.column_offset,
+                               "a column of numbers holds a string or a histogram");
 }
 
 Status ColumnVerifier::VerifyBuckets(const RowGroup::Entry& entry, size_t count) {
   buckets_.resize(count);
   VARVE_TRY(reader_.ReadBuckets(buckets_.data()));
-  const auto is_possible = [](const Bucket& bucket) {
-    return bucket.count > 0 &&
+  const auto is_possible = [&](const Bucket& bucket) {
+    return bucket.count > 0 && (entry.has_histograms || !IsHistogram(bucket.first)) &&
            TimeRange{bucket.span().first, bucket.last_time}.Contains(bucket.first_time);
   };
   if (std::ranges::all_of(buckets_, is_possible)) return {};

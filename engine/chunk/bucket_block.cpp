@@ -4,15 +4,13 @@
 #include <array>
 
 #include "compression/wire.h"
+#include "engine/chunk/value_block.h"
+#include "engine/model/histogram_math.h"
 
 namespace varve::engine {
 namespace {
 
 using compression::kMaxBlockValues;
-
-// The stored order, after the widths, the counts and the lengths.
-constexpr std::array kValues = {&Bucket::first, &Bucket::last, &Bucket::min,
-                                &Bucket::max,   &Bucket::sum,  &Bucket::reset_sum};
 
 // Wraps, as the codecs do.
 int64_t Difference(int64_t a, int64_t b) {
@@ -21,27 +19,39 @@ int64_t Difference(int64_t a, int64_t b) {
 
 int64_t LengthOf(const Bucket& bucket) { return Difference(bucket.last_time, bucket.first_time); }
 
-template <typename T, typename Member>
-void PutMember(std::span<const Bucket> buckets, Member member,
-               void (*encode)(std::span<const T>, compression::Effort, Bytes&), Bytes& out) {
-  std::array<T, kMaxBlockValues> values;
+template <typename Member>
+void PutIntegers(std::span<const Bucket> buckets, Member member, Bytes& out) {
+  std::array<int64_t, kMaxBlockValues> values;
   std::ranges::transform(buckets, values.begin(), member);
   Bytes block;
-  encode({values.data(), buckets.size()}, compression::Effort::kBest, block);
+  compression::EncodeIntegers({values.data(), buckets.size()}, compression::Effort::kBest, block);
+  PutText(block.view(), out);
+}
+
+void PutValues(std::span<const Bucket> buckets, double Bucket::* member, Bytes& out) {
+  std::array<ValueType, kMaxBlockValues> types;
+  std::array<Word, kMaxBlockValues> words;
+  Bytes text_pool;
+  for (size_t i = 0; i < buckets.size(); ++i) {
+    std::tie(types[i], words[i]) = ToStored(buckets[i].*member, text_pool);
+  }
+  Bytes block;
+  EncodeValueBlock({types.data(), buckets.size()}, {words.data(), buckets.size()}, text_pool.view(),
+                   compression::Effort::kBest, block);
   PutText(block.view(), out);
 }
 
 }  // namespace
 
 void EncodeBucketBlock(std::span<const Bucket> buckets, Bytes& out) {
-  PutMember(buckets, &Bucket::width_ns, compression::EncodeIntegers, out);
-  PutMember(buckets, &Bucket::count, compression::EncodeIntegers, out);
-  PutMember(buckets, LengthOf, compression::EncodeIntegers, out);
-  for (const auto member : kValues) PutMember(buckets, member, compression::EncodeFloats, out);
+  PutIntegers(buckets, &Bucket::width_ns, out);
+  PutIntegers(buckets, &Bucket::count, out);
+  PutIntegers(buckets, LengthOf, out);
+  for (const auto member : kBucketValues) PutValues(buckets, member, out);
 }
 
 bool DecodeBucketBlock(std::string_view block, std::span<const Timestamp> last_times,
-                       Bucket* buckets) {
+                       Bucket* buckets, HistogramStore& histograms) {
   const size_t count = last_times.size();
   WireReader reader(block);
   std::array<std::array<int64_t, kMaxBlockValues>, 3> integers;
@@ -56,11 +66,13 @@ bool DecodeBucketBlock(std::string_view block, std::span<const Timestamp> last_t
     buckets[i].last_time = last_times[i];
   }
   std::array<double, kMaxBlockValues> values;
-  for (const auto member : kValues) {
-    if (!compression::DecodeFloats(reader.Text(), {values.data(), count})) return false;
+  for (const auto member : kBucketValues) {
+    if (!DecodeValueBlockAsNumbers(reader.Text(), {values.data(), count}, {histograms}))
+      return false;
     for (size_t i = 0; i < count; ++i) buckets[i].*member = values[i];
   }
-  return reader.done();
+  return reader.done() &&
+         (histograms.used_bytes() == 0 || std::all_of(buckets, buckets + count, IsOfOneKind));
 }
 
 }  // namespace varve::engine

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "compression/block.h"
-#include "engine/model/bucket.h"
+#include "engine/model/histogram.h"
 
 namespace varve::engine {
 
@@ -14,6 +14,6 @@ namespace varve::engine {
 void EncodeBucketBlock(std::span<const Bucket> buckets, Bytes& out);
 // False if the block is malformed.
 [[nodiscard]] bool DecodeBucketBlock(std::string_view block, std::span<const Timestamp> last_times,
-                                     Bucket* buckets);
+                                     Bucket* buckets, HistogramStore& histograms);
 
 }  // namespace varve::engine

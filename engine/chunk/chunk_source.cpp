@@ -102,7 +102,7 @@ Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wa
         VARVE_ASSIGN(const bool present, extents.IsPresent(part, *present_in));
         if (!present) continue;
       }
-      hits.series.push_back({&metrics()[entry.metric], tags, entry.has_text});
+      hits.series.push_back({&metrics()[entry.metric], tags, entry.has_text, entry.has_histograms});
       hits.parts.push_back(part);
     }
   }

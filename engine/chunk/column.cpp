@@ -20,7 +20,7 @@ Bucket Summarize(const TypedSamples& samples, size_t first, size_t count) {
   bool faithful = true;
   for (size_t i = first; i < first + count; ++i) {
     const double value = AsNumber(samples.types[i], samples.words[i]);
-    faithful &= !IsStaleMarker(value);
+    faithful &= !IsStaleMarker(value) && samples.types[i] != ValueType::kHistogram;
     builder.Add(Bucket::Of(samples.times[i], value));
   }
   Bucket summary = builder.Finish(0);
@@ -49,13 +49,14 @@ void PutSummaries(const TypedSamples& samples, Bytes& out) {
 bool DecodeSummaries(std::string_view bytes, std::span<Bucket> summaries) {
   WireReader reader(bytes);
   std::array<Timestamp, kMaxBlockValues> storage;
+  HistogramStore histograms;
   bool sound = true;
   ForEachBlock(summaries.size(), [&](size_t first, size_t count) {
     const std::span<Timestamp> last_times(storage.data(), count);
     sound = sound && compression::DecodeTimestamps(reader.Text(), last_times) &&
-            DecodeBucketBlock(reader.Text(), last_times, &summaries[first]);
+            DecodeBucketBlock(reader.Text(), last_times, &summaries[first], histograms);
   });
-  return sound && reader.done();
+  return sound && reader.done() && histograms.used_bytes() == 0;
 }
 
 }  // namespace
@@ -93,6 +94,8 @@ void ColumnEncoder::PutBlocks(size_t size, Encode encode, Bytes& out) {
 Result<PartReader::Times> ColumnReader::Seek(const Part& part, TimeRange range,
                                              size_t max_samples) {
   column_ = {part.values, part.size};
+  max_samples_ = max_samples;
+  histograms_.Clear();
   const bool changed = part.times != loaded_timeline_ || range != loaded_range_;
   if (changed) {
     loaded_timeline_ = 0;
@@ -107,7 +110,9 @@ Result<PartReader::Times> ColumnReader::Seek(const Part& part, TimeRange range,
 Result<bool> ColumnReader::ReadNumbers(double* values) {
   bool may_hold_nan = false;
   VARVE_TRY(ForEachSoughtBlock([&](std::string_view block, size_t first, size_t count) {
-    if (!DecodeValueBlockAsNumbers(block, {values + first, count})) return false;
+    const HistogramTarget target{histograms_, timeline_.times().subspan(first, count),
+                                 loaded_range_};
+    if (!DecodeValueBlockAsNumbers(block, {values + first, count}, target)) return false;
     may_hold_nan |= MayHoldNan(block);
     return true;
   }));
@@ -115,15 +120,17 @@ Result<bool> ColumnReader::ReadNumbers(double* values) {
 }
 
 Status ColumnReader::ReadTyped(ValueType* types, Word* words, Bytes& text_pool) {
-  return ForEachSoughtBlock([&](std::string_view block, size_t first, size_t count) {
+  const auto decode = [&](std::string_view block, size_t first, size_t count) {
     return DecodeValueBlock(block, {types + first, count}, {words + first, count}, text_pool);
-  });
+  };
+  return ForEachSoughtBlock(decode, &text_pool);
 }
 
 Status ColumnReader::ReadBuckets(Bucket* buckets) {
   return ForEachSoughtBlock([&](std::string_view block, size_t first, size_t count) {
     const auto is_of_tier = [](const Bucket& bucket) { return bucket.width_ns > 0; };
-    return DecodeBucketBlock(block, timeline_.times().subspan(first, count), buckets + first) &&
+    return DecodeBucketBlock(block, timeline_.times().subspan(first, count), buckets + first,
+                             histograms_) &&
            std::all_of(buckets + first, buckets + first + count, is_of_tier);
   });
 }
@@ -137,12 +144,13 @@ Result<bool> ColumnReader::Skim(const Part& part, TimeRange range, const WindowG
                                 size_t max_samples, Interleaving& out) {
   loaded_timeline_ = 0;
   column_ = {part.values, part.size};
+  histograms_.Clear();
   VARVE_TRY(timeline_.Locate(part.times, range));
   VARVE_TRY(FindBlocks());
   VARVE_TRY(ReadSummaries());
   const BlockSpan& blocks = timeline_.blocks();
   for (size_t block = blocks.first; block < blocks.end; ++block) {
-    if (out.size() > max_samples) return TooManySamples();
+    if (out.size() > max_samples || IsOverLimit(max_samples)) return TooManySamples();
     if (const Bucket* summary = summaries_.empty() ? nullptr : &summaries_[block];
         summary != nullptr && summary->count > 0 &&
         !windows.Separates(summary->first_time, summary->last_time)) {
@@ -153,17 +161,24 @@ Result<bool> ColumnReader::Skim(const Part& part, TimeRange range, const WindowG
     VARVE_TRY(timeline_.Decode(block, block + 1));
     if (!out.Precedes(timeline_.times().front())) return false;
     const std::span<double> values = out.AddTimes(timeline_.times());
-    VARVE_TRY(DecodeBlock(
-        block, [&](std::string_view bytes) { return DecodeValueBlockAsNumbers(bytes, values); }));
+    VARVE_TRY(DecodeBlock(block, [&](std::string_view bytes) {
+      return DecodeValueBlockAsNumbers(bytes, values, {histograms_});
+    }));
   }
   return true;
 }
 
+bool ColumnReader::IsOverLimit(size_t max_samples, const Bytes* text_pool) const {
+  const size_t bytes = histograms_.used_bytes() + (text_pool == nullptr ? 0 : text_pool->size());
+  return bytes / (sizeof(Timestamp) + sizeof(Word)) > max_samples;
+}
+
 template <typename Decode>
-Status ColumnReader::ForEachSoughtBlock(Decode decode) {
+Status ColumnReader::ForEachSoughtBlock(Decode decode, const Bytes* text_pool) {
   VARVE_TRY(FindBlocks());
   const BlockSpan& blocks = timeline_.blocks();
   for (size_t block = blocks.first; block < blocks.end; ++block) {
+    if (block != blocks.first && IsOverLimit(max_samples_, text_pool)) return TooManySamples();
     const auto decode_in_place = [&](std::string_view bytes) {
       return decode(bytes, (block - blocks.first) * kMaxBlockValues, blocks.SamplesIn(block));
     };

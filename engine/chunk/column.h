@@ -4,6 +4,7 @@
 // cut where its timeline's are. A long column of values ends with a summary of each block.
 
 #include "engine/chunk/timeline.h"
+#include "engine/model/histogram.h"
 #include "engine/model/value.h"
 #include "engine/read/source.h"
 
@@ -42,7 +43,9 @@ class ColumnReader final : public PartReader {
  private:
   // Calls decode(bytes, first, count) for each block of the last Seek.
   template <typename Decode>
-  Status ForEachSoughtBlock(Decode decode);
+  Status ForEachSoughtBlock(Decode decode, const Bytes* text_pool = nullptr);
+  // Strings and histograms count as the samples that would fill the same memory.
+  bool IsOverLimit(size_t max_samples, const Bytes* text_pool = nullptr) const;
   // Fails as damaged unless decode(bytes) is true.
   template <typename Decode>
   Status DecodeBlock(size_t block, Decode decode);
@@ -59,6 +62,8 @@ class ColumnReader final : public PartReader {
   Buffer<uint64_t>
       block_offsets_;  // Of each block of `column_`, its summaries if any, and its end.
   Buffer<Bucket> summaries_;
+  HistogramStore histograms_;
+  size_t max_samples_ = 0;  // Of the last Seek.
 };
 
 }  // namespace varve::engine

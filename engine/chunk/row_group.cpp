@@ -39,8 +39,8 @@ void RowGroup::Encode(Bytes& out) const {
   }
   int64_t last_metric = 0;
   for (const Entry& entry : series) {
-    const int64_t metric =
-        int64_t{entry.metric} * 4 + (entry.holds_buckets ? 2 : 0) + (entry.has_text ? 1 : 0);
+    const int64_t metric = int64_t{entry.metric} * 8 + (entry.has_histograms ? 4 : 0) +
+                           (entry.holds_buckets ? 2 : 0) + (entry.has_text ? 1 : 0);
     PutSignedVarint(metric - std::exchange(last_metric, metric), out);
   }
   uint64_t last_timeline = 0;
@@ -74,8 +74,9 @@ bool RowGroup::Decode(std::string_view bytes, const Context& context) {
   uint64_t metric = 0;
   for (Entry& entry : series) {
     metric += reader.SignedVarint();
-    if (metric / 4 >= context.metric_count) return false;
-    entry.metric = metric / 4;
+    if (metric / 8 >= context.metric_count) return false;
+    entry.metric = metric / 8;
+    entry.has_histograms = (metric & 4) != 0;
     entry.holds_buckets = (metric & 2) != 0;
     entry.has_text = (metric & 1) != 0;
     if (entry.holds_buckets && !context.has_buckets) return false;

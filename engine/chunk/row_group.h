@@ -18,8 +18,9 @@ struct RowGroup {
     uint64_t timeline;
     uint64_t column_offset;  // Not stored: the columns of a group lie end to end.
     uint32_t column_size;
-    uint32_t metric : 30;
+    uint32_t metric : 29;
     bool has_text : 1;
+    bool has_histograms : 1;
     bool holds_buckets : 1;
   };
 

@@ -44,6 +44,9 @@ void EncodeWords(ValueType type, std::span<const Word> words, std::string_view t
       return compression::EncodeBooleans(words, effort, out);
     case ValueType::kString:
       return compression::EncodeStrings(Reinterpret<const TextRef>(words), text_pool, effort, out);
+    case ValueType::kHistogram:
+      return compression::EncodeHistograms(Reinterpret<const TextRef>(words), text_pool, effort,
+                                           out);
   }
 }
 
@@ -58,6 +61,9 @@ bool DecodeWords(ValueType type, std::string_view block, std::span<Word> words, 
       return compression::DecodeBooleans(block, words);
     case ValueType::kString:
       return compression::DecodeStrings(block, Reinterpret<TextRef>(words), text_pool);
+    case ValueType::kHistogram:
+      return compression::DecodeHistograms(block, words.size(), 0, Reinterpret<TextRef>(words),
+                                           text_pool);
   }
   return false;
 }
@@ -108,6 +114,20 @@ ValueType TypeOf(uint8_t kind) {
   return kind == kFloatsWithNan ? ValueType::kFloat : static_cast<ValueType>(kind);
 }
 
+bool UnpackHistograms(std::string_view block, std::span<double> numbers,
+                      const HistogramTarget& target) {
+  const std::span<const Timestamp> times = target.times;
+  const size_t first = std::ranges::lower_bound(times, target.wanted.first) - times.begin();
+  const size_t unwanted_after = times.end() - std::ranges::upper_bound(times, target.wanted.last);
+  Buffer<TextRef> packed(std::max(numbers.size() - unwanted_after, first) - first);
+  Bytes pool;
+  if (!compression::DecodeHistograms(block, numbers.size(), first, packed, pool)) return false;
+  std::ranges::fill(numbers, NAN);
+  std::ranges::transform(packed, numbers.begin() + first,
+                         [&](TextRef one) { return target.store.Unpack(one.In(pool.view())); });
+  return true;
+}
+
 }  // namespace
 
 void EncodeValueBlock(std::span<const ValueType> types, std::span<const Word> words,
@@ -130,11 +150,16 @@ bool DecodeValueBlock(std::string_view block, std::span<ValueType> types, std::s
   return DecodeWords(TypeOf(kind), block.substr(1), words, text_pool);
 }
 
-bool DecodeValueBlockAsNumbers(std::string_view block, std::span<double> numbers) {
+bool DecodeValueBlockAsNumbers(std::string_view block, std::span<double> numbers,
+                               const HistogramTarget& histograms) {
   if (block.empty()) return false;
   switch (TypeOf(block[0])) {
     case ValueType::kFloat:
-      return compression::DecodeFloats(block.substr(1), numbers);
+      if (!compression::DecodeFloats(block.substr(1), numbers)) return false;
+      if (MayHoldNan(block)) std::ranges::transform(numbers, numbers.begin(), Disarmed);
+      return true;
+    case ValueType::kHistogram:
+      return UnpackHistograms(block.substr(1), numbers, histograms);
     case ValueType::kInteger:
       return compression::DecodeIntegersAsFloats(block.substr(1), numbers);
     case ValueType::kString:
@@ -147,13 +172,15 @@ bool DecodeValueBlockAsNumbers(std::string_view block, std::span<double> numbers
   const std::span<Word> words = Reinterpret<Word>(numbers);
   Bytes text_pool;
   if (!DecodeValueBlock(block, {types.data(), words.size()}, words, text_pool)) return false;
-  for (size_t i = 0; i < words.size(); ++i) numbers[i] = AsNumber(types[i], words[i]);
+  for (size_t i = 0; i < words.size(); ++i) {
+    numbers[i] = histograms.store.NumberOf(types[i], words[i], text_pool.view());
+  }
   return true;
 }
 
 bool MayHoldNan(std::string_view block) {
   const uint8_t kind = block[0];
-  return kind == kFloatsWithNan || kind == kMixedTypes;
+  return kind == kFloatsWithNan || kind == kMixedTypes || TypeOf(kind) == ValueType::kHistogram;
 }
 
 }  // namespace varve::engine

@@ -55,8 +55,8 @@ void Head::Apply(std::shared_ptr<const TableView> table, const Entries& entries)
     Word* slot = page.memory + Page::kLinkWords + page.count++;
     *slot = time;
     for (size_t column = 0; column < columns; ++column) slot[(column + 1) * stride] = words[column];
-    for (size_t column = 0; shape.has_text && column < columns; ++column) {
-      if (shape.columns[column].type != ValueType::kString) continue;
+    for (size_t column = 0; shape.has_pooled && column < columns; ++column) {
+      if (!IsPooled(shape.columns[column].type)) continue;
       slot[(column + 1) * stride] = StoreText(TextOf(words[column], entries.text_pool));
     }
     words += columns;

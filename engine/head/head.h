@@ -11,8 +11,8 @@
 namespace varve::engine {
 
 // A run of one row's points that share a shape, in the order written. Its memory holds the row's
-// previous Page, then the times, then each column. A string's word is the address of its size,
-// which its text follows.
+// previous Page, then the times, then each column. A pooled value's word is the address of its
+// size, which its text follows.
 struct Page {
   Word* memory = nullptr;  // Null ends the chain.
   uint32_t shape = 0;

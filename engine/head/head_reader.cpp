@@ -55,7 +55,13 @@ bool HeadReader::GatherTimes(size_t count) {
 
 Result<bool> HeadReader::ReadNumbers(double* values) {
   bool may_hold_nan = false;
+  histograms_.Clear();
   for (const auto& [page, column, type] : cells_) {
+    if (type == ValueType::kHistogram) [[unlikely]] {
+      may_hold_nan = true;
+      for (Word word : page->column(column)) *values++ = histograms_.Unpack(Page::TextOf(word));
+      continue;
+    }
     may_hold_nan |= type == ValueType::kFloat;
     values = std::ranges::transform(page->column(column), values, [type = type](Word word) {
                return AsNumber(type, word);
@@ -67,7 +73,7 @@ Result<bool> HeadReader::ReadNumbers(double* values) {
 Status HeadReader::ReadTyped(ValueType* types, Word* words, Bytes& text_pool) {
   for (const auto& [page, column, type] : cells_) {
     types = std::fill_n(types, page->count, type);
-    if (type != ValueType::kString) {
+    if (!IsPooled(type)) {
       words = std::ranges::copy(page->column(column), words).out;
       continue;
     }

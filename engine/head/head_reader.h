@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/head/row_columns.h"
+#include "engine/model/histogram.h"
 #include "engine/read/source.h"
 
 namespace varve::engine {
@@ -33,6 +34,7 @@ class HeadReader final : public PartReader {
   std::span<const RowColumns::Cell> cells_;
   const Page* times_page_ = nullptr;  // The row of one shape whose times are held, if any.
   Buffer<Timestamp> times_;
+  HistogramStore histograms_;
 
   uint64_t prefetched_row_ = UINT64_MAX;
   size_t prefetch_count_ = 0;

@@ -142,8 +142,9 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
     // Rows come in label order when sealed, which is no order of memory.
     __builtin_prefetch(table_.LabelsOf(row).data());
     const auto is_wanted = [&](uint32_t metric) { return wanted.empty() || wanted[metric]; };
-    const auto add = [&](uint32_t metric, bool has_text) {
-      hits.series.push_back({&table_.metrics[metric], table_.TagsOf(row), has_text});
+    const auto add = [&](uint32_t metric, const auto& has_type) {
+      hits.series.push_back({&table_.metrics[metric], table_.TagsOf(row),
+                             has_type(ValueType::kString), has_type(ValueType::kHistogram)});
       hits.parts.push_back({.times = row, .values = metric, .size = newest->capacity * 4U});
     };
 
@@ -151,7 +152,7 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
       if (present_in && !HasPointInChain(*newest, *present_in)) continue;
       for (const auto [metric, type] : table_.shapes[newest->shape].columns) {
         if (metric == Column::kOverridden || !is_wanted(metric)) continue;
-        add(metric, type == ValueType::kString);
+        add(metric, [&](ValueType asked) { return type == asked; });
       }
       continue;
     }
@@ -163,7 +164,9 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
       const std::span<const RowColumns::Cell> cells = columns->CellsOf(metric);
       const auto is_present = [&](const auto& cell) { return HasPointIn(*cell.page, *present_in); };
       if (present_in && std::ranges::none_of(cells, is_present)) continue;
-      add(metric, std::ranges::contains(cells, ValueType::kString, &RowColumns::Cell::type));
+      add(metric, [&](ValueType asked) {
+        return std::ranges::contains(cells, asked, &RowColumns::Cell::type);
+      });
     }
   }
   return {};

@@ -90,8 +90,7 @@ uint32_t RowTable::InternShape(std::span<const Column> columns) {
     const std::span copy(arena_->Allocate<Column>(columns.size()), columns.size());
     std::ranges::copy(columns, copy.begin());
     MarkOverridden(copy);
-    const bool has_text = std::ranges::contains(copy, ValueType::kString, &Column::type);
-    arrays_.shapes.Append({copy, has_text});
+    arrays_.shapes.Append({copy, std::ranges::any_of(copy, IsPooled, &Column::type)});
     view_.reset();
   }
   return entry->second;

@@ -24,7 +24,7 @@ struct Column {
 // The columns of a point, in the order written. No metric repeats.
 struct Shape {
   std::span<const Column> columns;
-  bool has_text;
+  bool has_pooled;  // Whether the type of any is.
 };
 
 // The rows, labels, metrics and shapes of a RowTable, each named by its index. `Array` is the

@@ -10,6 +10,7 @@
 
 #include "engine/base/error.h"
 #include "engine/import/bucket_source.h"
+#include "engine/model/histogram.h"
 #include "engine/read/selection.h"
 
 namespace varve::engine {
@@ -20,8 +21,12 @@ constexpr size_t kMaxWidths = 64;
 constexpr int64_t kClockSkewNs = 600 * kNanosPerSecond;
 
 bool HaveSameBits(const Bucket& a, const Bucket& b) {
-  using Bits = std::array<Word, sizeof(Bucket) / sizeof(Word)>;
-  return std::bit_cast<Bits>(a) == std::bit_cast<Bits>(b);
+  const auto place = [](const Bucket& bucket) {
+    return std::tuple(bucket.width_ns, bucket.first_time, bucket.last_time, bucket.count);
+  };
+  return place(a) == place(b) && std::ranges::all_of(kBucketValues, [&](const auto member) {
+           return AreIdentical(a.*member, b.*member);
+         });
 }
 
 Fingerprint IdentityOf(const Metric& metric, Tags tags) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compression/histogram_codec.h"
 #include "engine/base/blocks.h"
 #include "engine/head/row_table.h"
 
@@ -34,8 +35,10 @@ bool UnpackColumn(WireReader& reader, size_t size, Buffer<int64_t>& out) {
 
 bool IsValue(ValueType type, Word word, std::string_view text_pool) {
   const auto bits = static_cast<uint64_t>(word);
-  if (type == ValueType::kString) return (bits & UINT32_MAX) + (bits >> 32) <= text_pool.size();
-  return type != ValueType::kBoolean || bits <= 1;
+  if (!IsPooled(type)) return type != ValueType::kBoolean || bits <= 1;
+  if ((bits & UINT32_MAX) + (bits >> 32) > text_pool.size()) return false;
+  thread_local compression::HistogramUnpacker unpacker;
+  return type == ValueType::kString || unpacker.Read(TextOf(word, text_pool));
 }
 
 void StartItem(RecordItem kind, uint64_t number, Bytes& out) {

@@ -1,22 +1,61 @@
 #include "engine/merge/downsampler.h"
 
 #include <algorithm>
+#include <set>
+
+#include "engine/model/histogram_math.h"
 
 namespace varve::engine {
 
-std::optional<TypedSamples> Downsampler::Fold(const TypedSamples& in) {
+namespace {
+
+// What one bucket can stand for. Staleness markers go with any.
+enum class Kind : uint8_t { kNumbers, kExponential, kCustom };
+
+std::optional<Kind> OneKindOf(const TypedSamples& in) {
   if (std::ranges::contains(in.types, ValueType::kString)) return std::nullopt;
+  if (in.text_pool.empty() && std::ranges::none_of(in.buckets, IsHistogram, &Bucket::first)) {
+    return Kind::kNumbers;
+  }
+  std::set<Kind> kinds;
+  const auto note = [&](double value) {
+    if (IsStaleMarker(value)) return;
+    kinds.insert(!IsHistogram(value)              ? Kind::kNumbers
+                 : HistogramOf(value).is_custom() ? Kind::kCustom
+                                                  : Kind::kExponential);
+  };
+  HistogramStore store;
+  for (size_t i = 0; i < in.size(); ++i, store.Clear()) {
+    note(store.NumberOf(in.types[i], in.words[i], in.text_pool));
+  }
+  for (const Bucket& bucket : in.buckets) note(bucket.first);
+  return kinds.size() == 1 ? std::optional(*kinds.begin()) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<TypedSamples> Downsampler::Fold(const TypedSamples& in) {
+  const std::optional<Kind> kind = OneKindOf(in);
+  if (!kind) return std::nullopt;
+  folded_.Clear();
   next_sample_ = next_bucket_ = 0;
   buckets_.clear();
   times_.clear();
   types_.clear();
   words_.clear();
-  while (next_sample_ < in.size() || next_bucket_ < in.buckets.size()) FoldNextBucket(in);
+  while (next_sample_ < in.size() || next_bucket_ < in.buckets.size()) {
+    if (kind == Kind::kNumbers) {
+      FoldNextBucket(in, BucketBuilder());
+    } else {
+      unpacked_.Clear();
+      FoldNextBucket(in, HistogramBucketBuilder(folded_));
+    }
+  }
 
   const bool sparse =
       in.buckets.empty() && in.size() - times_.size() < kMinSamplesPerBucket * buckets_.size();
   if (sparse || std::ranges::any_of(buckets_, Overflowed)) return std::nullopt;
-  return TypedSamples{.times = times_, .types = types_, .words = words_, .buckets = buckets_};
+  return TypedSamples{times_, types_, words_, in.text_pool, buckets_};
 }
 
 // An earlier policy may have made buckets whose edges the new ones do not share.
@@ -28,7 +67,8 @@ bool Downsampler::IsStraddled(const TypedSamples& in, TimeRange span) const {
   return false;
 }
 
-void Downsampler::FoldNextBucket(const TypedSamples& in) {
+template <typename Builder>
+void Downsampler::FoldNextBucket(const TypedSamples& in, Builder builder) {
   const auto old_bucket = [&] {
     return next_bucket_ < in.buckets.size() ? &in.buckets[next_bucket_] : nullptr;
   };
@@ -50,13 +90,13 @@ void Downsampler::FoldNextBucket(const TypedSamples& in) {
     return;
   }
 
-  BucketBuilder builder;
   bool ends_in_marker = false;
   for (;; old = old_bucket()) {
     if (old != nullptr && old->first_time > end) old = nullptr;
     for (; sample_by(end) && (old == nullptr || in.times[next_sample_] < old->first_time);
          ++next_sample_) {
-      const double value = AsNumber(in.types[next_sample_], in.words[next_sample_]);
+      const double value =
+          unpacked_.NumberOf(in.types[next_sample_], in.words[next_sample_], in.text_pool);
       ends_in_marker = IsStaleMarker(value);
       if (!ends_in_marker) builder.Add(Bucket::Of(in.times[next_sample_], value));
     }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "compression/buffer.h"
-#include "engine/model/value.h"
+#include "engine/model/histogram.h"
 
 namespace varve::engine {
 
@@ -24,7 +24,8 @@ class Downsampler {
 
  private:
   bool IsStraddled(const TypedSamples& in, TimeRange span) const;
-  void FoldNextBucket(const TypedSamples& in);
+  template <typename Builder>
+  void FoldNextBucket(const TypedSamples& in, Builder builder);
   void KeepSample(const TypedSamples& in, size_t index);
 
   const int64_t every_ns_;
@@ -34,6 +35,8 @@ class Downsampler {
   Buffer<Timestamp> times_;
   Buffer<ValueType> types_;
   Buffer<Word> words_;
+  HistogramStore unpacked_;  // The samples of one bucket.
+  HistogramStore folded_;
 };
 
 }  // namespace varve::engine

@@ -29,7 +29,10 @@ SeriesTotals TotalsOf(const TypedSamples& samples) {
   size_t bytes = samples.size() * (sizeof(Timestamp) + sizeof(Word)) + samples.buckets.size_bytes();
   // Equal strings may share their text here, but an export gives each its own.
   for (size_t i = 0; !samples.text_pool.empty() && i < samples.size(); ++i) {
-    if (samples.types[i] == ValueType::kString) bytes += samples.text(i).size();
+    if (IsPooled(samples.types[i])) bytes += samples.text(i).size();
+  }
+  for (const Bucket& bucket : samples.buckets) {
+    if (IsHistogram(bucket.sum)) bytes += 3 * HistogramOf(bucket.sum).memory_bytes();
   }
   totals.heaviest_series_bytes = bytes;
   return totals;
@@ -82,6 +85,7 @@ class GroupPacker {
       std::ranges::transform(samples.buckets, bucket_times_.begin(), &Bucket::last_time);
       VARVE_ASSIGN(entry.timeline, writer_.InternTimeline(bucket_times_, timeline_encoder_));
       entry.holds_buckets = true;
+      entry.has_histograms |= std::ranges::any_of(samples.buckets, IsHistogram, &Bucket::first);
       AddEntry(entry, [&] { column_encoder_.EncodeBuckets(samples.buckets, columns_); });
     }
     return {};

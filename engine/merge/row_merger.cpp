@@ -20,6 +20,7 @@ class RowMerger::Cursor {
   struct Item {
     uint32_t metric;
     bool has_text;
+    bool has_histograms;
     Part part;
   };
 
@@ -53,7 +54,7 @@ class RowMerger::Cursor {
       const Series& series = hits_.series[hits_taken_];
       if (series.tags.ids().data() != first.tags.ids().data()) break;
       items_.push_back({metric_places_[&MetricOf(series) - metrics], series.may_hold_text,
-                        hits_.parts[hits_taken_]});
+                        series.may_hold_histograms, hits_.parts[hits_taken_]});
       items_.back().part.source = number_;
     }
     if (!std::ranges::is_sorted(items_, {}, &Item::metric)) {
@@ -125,16 +126,17 @@ size_t RowMerger::AddRow(GroupPlan& plan) {
       if (!cursor->items().empty()) metric = std::min(metric, cursor->items()[0].metric);
     }
     if (metric == UINT32_MAX) break;
-    bool has_text = false;
+    RowGroup::Entry entry{.metric = metric};
     for (Cursor* cursor : on_row_) {
       for (; !cursor->items().empty() && cursor->items()[0].metric == metric; cursor->TakeItem()) {
         const Cursor::Item& item = cursor->items()[0];
-        has_text |= item.has_text;
+        entry.has_text |= item.has_text;
+        entry.has_histograms |= item.has_histograms;
         weight += item.part.size;
         plan.parts.push_back(item.part);
       }
     }
-    plan.rows.series.push_back({.metric = metric, .has_text = has_text});
+    plan.rows.series.push_back(entry);
     plan.part_ends.push_back(plan.parts.size());
   }
   plan.rows.labels.Append(on_row_[0]->labels());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -8,6 +9,7 @@
 namespace varve::engine {
 
 // Stands for a run of one or more samples of a series, as numbers, with no staleness marker.
+// If they are histograms, so are `first`, `last`, `sum` and any `reset_sum`; the rest are NaN.
 struct Bucket {
   static Bucket Of(Timestamp time, double value) {
     return {0, time, time, 1, value, value, value, value, value, 0};
@@ -39,6 +41,16 @@ struct Bucket {
   double reset_sum;  // Of the values that a lower one follows.
 };
 
+// In the order in which they are stored.
+inline constexpr std::array kBucketValues = {&Bucket::first, &Bucket::last, &Bucket::min,
+                                             &Bucket::max,   &Bucket::sum,  &Bucket::reset_sum};
+
+// What a + b loses to rounding.
+inline double RoundingError(double a, double b) {
+  const double b_part = (a + b) - a;
+  return (a - ((a + b) - b_part)) + (b - b_part);
+}
+
 // Makes one Bucket of many, and keeps the digits that adding them one by one would round away.
 class BucketBuilder {
  public:
@@ -66,11 +78,6 @@ class BucketBuilder {
   }
 
  private:
-  static double RoundingError(double a, double b) {
-    const double b_part = (a + b) - a;
-    return (a - ((a + b) - b_part)) + (b - b_part);
-  }
-
   Bucket bucket_{};
   double sum_error_ = 0;
   double reset_error_ = 0;

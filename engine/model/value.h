@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -11,11 +12,14 @@
 namespace varve::engine {
 
 // Stored on disk: never renumber.
-enum class ValueType : uint8_t { kFloat, kInteger, kUnsigned, kBoolean, kString };
-inline constexpr size_t kValueTypeCount = 5;
+enum class ValueType : uint8_t { kFloat, kInteger, kUnsigned, kBoolean, kString, kHistogram };
+inline constexpr size_t kValueTypeCount = 6;
 
-// One value of any type: a float's bits, an integer, 0 or 1, or the place of a string in the text
-// pool that goes with it.
+// Whether a value of the type lies in a text pool. A histogram does so packed.
+inline bool IsPooled(ValueType type) { return type >= ValueType::kString; }
+
+// One value of any type: a float's bits, an integer, 0 or 1, or a place in the text pool that goes
+// with it.
 using Word = int64_t;
 
 // Prometheus's staleness marker: a NaN that only its payload tells from others.
@@ -29,14 +33,25 @@ inline std::string_view TextOf(Word word, std::string_view pool) {
   return pool.substr(static_cast<uint32_t>(word), static_cast<uint64_t>(word) >> 32);
 }
 
-// A value as PromQL sees it. A string reads as 1.
+// Among numbers, a histogram is a signalling NaN that starts with these 16 bits and ends with its
+// address. So it passes through all that only moves values. See histogram.h.
+inline constexpr uint64_t kHistogramMark = 0x7ff4;
+
+inline bool IsHistogram(double value) {
+  return std::bit_cast<uint64_t>(value) >> 48 == kHistogramMark;
+}
+// A stored float that could pass for one, if only after a change of sign, reads as a plain NaN.
+inline double Disarmed(double stored) { return IsHistogram(std::fabs(stored)) ? NAN : stored; }
+
+// A value as PromQL sees it, but for a histogram, which reads as 1 like a string.
 inline double AsNumber(ValueType type, Word word) {
   switch (type) {
     case ValueType::kFloat:
-      return std::bit_cast<double>(word);
+      return Disarmed(std::bit_cast<double>(word));
     case ValueType::kUnsigned:
       return static_cast<double>(static_cast<uint64_t>(word));
     case ValueType::kString:
+    case ValueType::kHistogram:
       return 1;
     default:
       return static_cast<double>(word);
@@ -51,12 +66,14 @@ struct TypedSamples {
   std::string_view text_pool;
   // What tiers hold of the series, in rising time. Samples may lie among them, and inside them.
   std::span<const Bucket> buckets;
+  // For each sample, the `every` of the aggregate whose step it is, or 0. Empty if all are 0.
+  std::span<const int64_t> step_lengths_ns;
 
   size_t size() const { return times.size(); }
   std::string_view text(size_t index) const { return TextOf(words[index], text_pool); }
 };
 
-// Samples as numbers, staleness markers included, in strictly rising time. Borrowed.
+// Samples as numbers, staleness markers and histograms included, in strictly rising time. Borrowed.
 struct NumericSamples {
   std::span<const Timestamp> times;
   std::span<const double> values;

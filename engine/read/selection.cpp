@@ -59,6 +59,7 @@ class SeriesJoin {
       if (owner == found_.series.size()) found_.series.push_back(batch.series[i]);
       if (may_repeat_ && IsRepeat(owner, part)) continue;
       if (batch.series[i].may_hold_text) found_.series[owner].may_hold_text = true;
+      if (batch.series[i].may_hold_histograms) found_.series[owner].may_hold_histograms = true;
       parts_.push_back(part);
       owners_.push_back(owner);
     }

@@ -93,7 +93,7 @@ class PartReader {
   virtual Result<Times> Seek(const Part& part, TimeRange range, size_t max_samples) = 0;
 
   // Both fill in a value for each time of the last Seek. The first returns false if it knows that
-  // no value is NaN. The second appends strings to `text_pool`.
+  // no value is NaN. Its histograms last until the next read. The second appends to `text_pool`.
   virtual Result<bool> ReadNumbers(double* values) = 0;
   virtual Status ReadTyped(ValueType* types, Word* words, Bytes& text_pool) = 0;
   // In their place, for a part that holds buckets. Its times are those of their last samples.

@@ -51,6 +51,7 @@ class SplicedOperator final : public Operator {
   void AddStored(const engine::Selection& selection, const engine::Aggregate& aggregate) {
     selection_ = &selection;
     for (const engine::Series& series : selection.series()) {
+      if (series.may_hold_histograms) scope_.context.NoteHistograms();
       const uint32_t own = IndexOf(OriginalLabels(aggregate, series.tags, scope_.context.labels()));
       previous_stored_.push_back(std::exchange(last_stored_[own], previous_stored_.size()));
     }
@@ -75,12 +76,14 @@ class SplicedOperator final : public Operator {
     cursors.reserve(evaluated_.size());
     for (const Evaluated& part : evaluated_) cursors.push_back(part.plan->NewCursor());
     return CursorOf([this, cursors = std::move(cursors),
-                     reader = selection_ ? selection_->NewReader(SIZE_MAX) : nullptr](
-                        size_t series, std::span<double> row) -> Status {
+                     reader = selection_ ? selection_->NewReader(SIZE_MAX) : nullptr,
+                     kept = Histograms(scope_.context.memory())](
+                        size_t series, std::span<double> row) mutable -> Status {
+      kept.Clear();
       std::ranges::fill(row, kAbsent);
       for (uint32_t i = last_stored_[series]; i != kNone; i = previous_stored_[i]) {
         for (const TimeRange& numbers : stored_steps_)
-          VARVE_TRY(ReadStored(*reader, i, numbers, row));
+          VARVE_TRY(ReadStored(*reader, i, numbers, row, kept));
       }
       for (size_t i = 0; i < evaluated_.size(); ++i) {
         const auto& [numbers, plan, sources] = evaluated_[i];
@@ -109,7 +112,7 @@ class SplicedOperator final : public Operator {
   }
 
   Status ReadStored(engine::SeriesReader& reader, size_t series, TimeRange numbers,
-                    std::span<double> row) const {
+                    std::span<double> row, Histograms& kept) const {
     const Grid& grid = scope_.grid;
     const int64_t at_once = kStepsPerRead / std::max<int64_t>(grid.step_ns / every_ns_, 1) + 1;
     for (int64_t step = numbers.first; step <= numbers.last;) {
@@ -121,6 +124,7 @@ class SplicedOperator final : public Operator {
         while (sample < samples.size() && samples.times[sample] < time) ++sample;
         if (sample < samples.size() && samples.times[sample] == time) {
           row[step] = samples.values[sample];
+          kept.Keep(row.subspan(step, 1));
         }
       }
       VARVE_TRY(scope_.context.Tick(2 * samples.size()));

@@ -20,7 +20,7 @@ CallPlanner PlanPrediction, PlanAbsent;
 // label_calls.cpp
 CallPlanner PlanLabelReplace, PlanLabelJoin;
 
-// histogram_calls.cpp. PlanNativeOnly is for the functions that pass over every float.
-CallPlanner PlanHistogramQuantile, PlanHistogramFraction, PlanNativeOnly;
+// histogram_calls.cpp. The last two pass over every float, and the first of them reads no buckets.
+CallPlanner PlanHistogramQuantile, PlanHistogramFraction, PlanOfTotals, PlanOfBuckets;
 
 }  // namespace varve::query

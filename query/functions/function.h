@@ -15,8 +15,13 @@
 #include "engine/base/status.h"
 #include "query/syntax/expression.h"
 
+namespace varve::engine {
+struct Histogram;
+}  // namespace varve::engine
+
 namespace varve::query {
 
+class Estimator;
 class Operator;
 class RangeFunction;
 struct Scope;
@@ -47,6 +52,7 @@ struct Function {
   // Functions that share a `plan` differ in one of these.
   double (*of_value)(double) = nullptr;
   std::unique_ptr<RangeFunction> (*of_window)(const Scope&, const double*) = nullptr;
+  double (*of_histogram)(const engine::Histogram&, Estimator&) = nullptr;
 };
 
 // In order of name.

@@ -6,6 +6,8 @@
 
 #include "query/functions/buckets.h"
 #include "query/functions/calls.h"
+#include "query/functions/function.h"
+#include "query/histograms/estimates.h"
 #include "query/kernels/arithmetic.h"
 #include "query/kernels/rows.h"
 #include "query/operators/transform.h"
@@ -31,12 +33,17 @@ std::string ForMetric(const LabelSet& labels) {
   return labels.name == nullptr ? "" : " for metric name " + Excerpt(labels.name->value);
 }
 
-// A series for each classic histogram: for each set of series that differ only in `le`.
+// Gives a histogram's value at one step.
+struct Estimate {
+  // It sets `repaired` if it had to change the counts.
+  std::function<double(size_t step, std::span<Bucket> buckets, bool& repaired)> classic;
+  std::function<double(size_t step, const Histogram& histogram, Estimator& estimator)> native;
+};
+
+// A series for each classic histogram, which is a set of series that differ only in `le`, and for
+// each series of native ones.
 class HistogramOperator final : public Operator {
  public:
-  // Gives a histogram's value at one step. It sets `repaired` if it had to change the counts.
-  using Estimate = std::function<double(size_t step, std::span<Bucket> buckets, bool& repaired)>;
-
   HistogramOperator(const Scope& scope, size_t position, OperatorPtr input, Estimate estimate)
       : Operator({0, input->shape().cost + 5 * input->size() * scope.grid.steps, true}),
         scope_(scope),
@@ -44,7 +51,7 @@ class HistogramOperator final : public Operator {
         input_(std::move(input)),
         estimate_(std::move(estimate)),
         members_(scope.context.memory()),
-        histograms_(scope.context.memory()) {}
+        outputs_(scope.context.memory()) {}
 
   Status FindHistograms() {
     Context& context = scope_.context;
@@ -55,58 +62,40 @@ class HistogramOperator final : public Operator {
                    return grouping.KeyOf(labels) + LabelSet{labels.name}.fingerprint();
                  }));
     groups.ListMembers();
-    const std::unique_ptr<Cursor> cursor = input_->NewCursor();
-    Row row = scope_.NewRow();
     for (size_t group = 0; group < groups.size(); ++group) {
-      const size_t begin = members_.size();
+      Output whole{.begin = members_.size()};
       for (const uint32_t series : groups.members(group)) {
         VARVE_TRY(context.Tick(100));
-        const double bound = ReadBound(input_->labels(series).ValueOf(kBoundLabel));
-        if (!std::isnan(bound)) {
-          members_.push_back({bound, series});
-          continue;
+        const LabelSet labels = input_->labels(series);
+        const double bound = ReadBound(labels.ValueOf(kBoundLabel));
+        if (!std::isnan(bound)) members_.push_back({bound, series});
+        if (labels.Find(kBoundLabel) == nullptr) {
+          whole.native = series;
+        } else if (std::isnan(bound) || context.sees_histograms()) {
+          outputs_.push_back({.labels = labels.nameless(), .native = series});
         }
-        VARVE_TRY(cursor->Read(series, row));
-        if (HasPoint(row)) WarnOfBound(input_->labels(series));
       }
-      if (begin == members_.size()) continue;
-      std::sort(members_.begin() + begin, members_.end());
-      const LabelSet labels = input_->labels(groups.first_of(group));
-      histograms_.push_back({grouping.Project(labels, context.labels()), begin, members_.size()});
+      whole.end = members_.size();
+      if (whole.begin == whole.end && whole.native == Groups::kNone) continue;
+      std::sort(members_.begin() + whole.begin, members_.end());
+      whole.labels = grouping.Project(input_->labels(groups.first_of(group)), context.labels());
+      outputs_.push_back(whole);
     }
-    shape_.size = histograms_.size();
+    shape_.size = outputs_.size();
     return {};
   }
 
-  LabelSet labels(size_t series) const override { return histograms_[series].labels; }
+  LabelSet labels(size_t series) const override { return outputs_[series].labels; }
 
   std::unique_ptr<Cursor> NewCursor() const override {
     MemoryCount& memory = scope_.context.memory();
     return CursorOf(
-        [this, input = input_->NewCursor(), counts = Array<double>(memory),
-         buckets = Array<Bucket>(memory)](size_t series, std::span<double> row) mutable -> Status {
-          const Histogram& histogram = histograms_[series];
-          const std::span members(&members_[histogram.begin], histogram.end - histogram.begin);
-          const size_t steps = row.size();
-          if (members.size() * steps > counts.size()) {
-            VARVE_TRY(scope_.context.CheckRoom(members.size(), steps * sizeof(double)));
-            counts.resize(members.size() * steps);
-          }
-          for (size_t i = 0; i < members.size(); ++i) {
-            VARVE_TRY(input->Read(members[i].series, {&counts[i * steps], steps}));
-          }
-          buckets.resize(members.size());
-          bool repaired = false;
-          for (size_t step = 0; step < steps; ++step) {
-            const std::span<Bucket> present = Gather(members, &counts[step], steps, buckets.data());
-            row[step] = present.empty() ? kAbsent : estimate_(step, present, repaired);
-          }
-          if (repaired) {
-            scope_.context.Inform(
-                position_, "input to histogram_quantile needed to be fixed for monotonicity" +
-                               ForMetric(input_->labels(members[0].series)));
-          }
-          return {};
+        [this, room = Room{input_->NewCursor(), Array<double>(memory), Array<Bucket>(memory)}](
+            size_t series, std::span<double> row) mutable -> Status {
+          const Output& output = outputs_[series];
+          VARVE_TRY(
+              ReadClassic({members_.data() + output.begin, output.end - output.begin}, room, row));
+          return output.native == Groups::kNone ? Status() : AddNative(output.native, room, row);
         });
   }
 
@@ -117,11 +106,76 @@ class HistogramOperator final : public Operator {
     auto operator<=>(const Member&) const = default;
   };
 
-  struct Histogram {
+  struct Output {
     LabelSet labels;
-    size_t begin;
-    size_t end;
+    size_t begin = 0;  // Of its members.
+    size_t end = 0;
+    uint32_t native = Groups::kNone;  // The series whose native histograms it takes.
   };
+
+  // What one cursor works with.
+  struct Room {
+    std::unique_ptr<Cursor> input;
+    Array<double> values;
+    Array<Bucket> buckets;
+    Estimator estimator;
+  };
+
+  Status ReadClassic(std::span<const Member> members, Room& room, std::span<double> row) const {
+    const size_t steps = row.size();
+    if ((members.size() + 1) * steps > room.values.size()) {
+      VARVE_TRY(scope_.context.CheckRoom(members.size() + 1, steps * sizeof(double)));
+      room.values.resize((members.size() + 1) * steps);
+    }
+    for (size_t i = 0; i < members.size(); ++i) {
+      VARVE_TRY(room.input->Read(members[i].series, {&room.values[i * steps], steps}));
+    }
+    room.buckets.resize(members.size());
+    bool repaired = false;
+    for (size_t step = 0; step < steps; ++step) {
+      const std::span<Bucket> present =
+          Gather(members, &room.values[step], steps, room.buckets.data());
+      row[step] = present.empty() ? kAbsent : estimate_.classic(step, present, repaired);
+    }
+    if (repaired) {
+      scope_.context.Inform(position_,
+                            "input to histogram_quantile needed to be fixed for monotonicity" +
+                                ForMetric(input_->labels(members[0].series)));
+    }
+    return {};
+  }
+
+  Status AddNative(size_t series, Room& room, std::span<double> row) const {
+    const std::span<double> values(room.values.data(), row.size());
+    VARVE_TRY(room.input->Read(series, values));
+    bool has_floats = false;
+    bool has_both = false;
+    bool has_nan = false;
+    for (size_t step = 0; step < row.size(); ++step) {
+      if (!IsHistogram(values[step])) {
+        has_floats |= !IsAbsent(values[step]);
+      } else if (IsAbsent(row[step])) {
+        row[step] = estimate_.native(step, HistogramOf(values[step]), room.estimator);
+        has_nan |= room.estimator.met_nan();
+      } else {
+        has_both = true;
+        row[step] = kAbsent;
+      }
+    }
+    const LabelSet labels = input_->labels(series);
+    if (has_floats && std::isnan(ReadBound(labels.ValueOf(kBoundLabel)))) WarnOfBound(labels);
+    if (has_both) {
+      scope_.context.Warn(
+          position_, "vector contains a mix of classic and native histograms" + ForMetric(labels));
+    }
+    if (has_nan) {
+      scope_.context.Inform(position_,
+                            "input has NaN observations, which lie in no bucket and "
+                            "rank above all others" +
+                                ForMetric(labels));
+    }
+    return {};
+  }
 
   // The buckets that have a count at one step. Two spellings of a bound make one bucket.
   static std::span<Bucket> Gather(std::span<const Member> members, const double* counts,
@@ -129,7 +183,7 @@ class HistogramOperator final : public Operator {
     size_t size = 0;
     for (size_t i = 0; i < members.size(); ++i) {
       const double count = counts[i * stride];
-      if (IsAbsent(count)) continue;
+      if (IsAbsent(count) || IsHistogram(count)) continue;
       if (size != 0 && buckets[size - 1].upper_bound == members[i].bound) {
         buckets[size - 1].count += count;
       } else {
@@ -150,11 +204,11 @@ class HistogramOperator final : public Operator {
   OperatorPtr input_;
   Estimate estimate_;
   Array<Member> members_;
-  Array<Histogram> histograms_;
+  Array<Output> outputs_;
 };
 
 Result<OperatorPtr> OverHistograms(const Expression& argument, const Scope& scope,
-                                   HistogramOperator::Estimate estimate) {
+                                   Estimate estimate) {
   VARVE_ASSIGN(OperatorPtr input, Plan(argument, scope));
   const bool one_name = input->shape().one_name;
   auto result = std::make_unique<HistogramOperator>(scope, argument.position, std::move(input),
@@ -166,35 +220,58 @@ Result<OperatorPtr> OverHistograms(const Expression& argument, const Scope& scop
 
 bool IsComplete(std::span<const Bucket> buckets) { return buckets.back().upper_bound == HUGE_VAL; }
 
+Result<OperatorPtr> OverNative(const Expression& call, const Scope& scope) {
+  VARVE_ASSIGN(OperatorPtr input, Plan(call.operand(0), scope));
+  return Transform(scope, std::move(input), NamePolicy::kDrop,
+                   [of_histogram = call.function->of_histogram](size_t, std::span<double> row) {
+                     Estimator estimator;
+                     for (double& value : row) {
+                       value = IsHistogram(value) ? of_histogram(HistogramOf(value), estimator)
+                                                  : kAbsent;
+                     }
+                   });
+}
+
 }  // namespace
 
 Result<OperatorPtr> PlanHistogramQuantile(const Expression& call, const Scope& scope) {
   VARVE_ASSIGN(Row row, PlanQuantiles(call.operand(0), scope));
-  return OverHistograms(call.operand(1), scope,
-                        [quantiles = Share(std::move(row))](size_t step, std::span<Bucket> buckets,
-                                                            bool& repaired) -> double {
-                          const double q = (*quantiles)[step];
-                          if (const auto result = QuantileOutOfRange(q)) return *result;
-                          if (!IsComplete(buckets)) return NAN;
-                          repaired |= ForceMonotonic(buckets);
-                          return BucketQuantile(q, buckets);
-                        });
+  const std::shared_ptr<const Row> quantiles = Share(std::move(row));
+  const auto classic = [=](size_t step, std::span<Bucket> buckets, bool& repaired) -> double {
+    const double q = (*quantiles)[step];
+    if (const auto result = QuantileOutOfRange(q)) return *result;
+    if (!IsComplete(buckets)) return NAN;
+    repaired |= ForceMonotonic(buckets);
+    return BucketQuantile(q, buckets);
+  };
+  const auto native = [=](size_t step, const Histogram& histogram, Estimator& estimator) {
+    const double q = (*quantiles)[step];
+    const std::optional<double> result = QuantileOutOfRange(q);
+    return result ? *result : estimator.Quantile(q, histogram);
+  };
+  return OverHistograms(call.operand(1), scope, {classic, native});
 }
 
 Result<OperatorPtr> PlanHistogramFraction(const Expression& call, const Scope& scope) {
   VARVE_ASSIGN(Row lower, PlanScalar(call.operand(0), scope));
   VARVE_ASSIGN(Row upper, PlanScalar(call.operand(1), scope));
-  return OverHistograms(call.operand(2), scope,
-                        [lowers = Share(std::move(lower)), uppers = Share(std::move(upper))](
-                            size_t step, std::span<Bucket> buckets, bool&) -> double {
-                          if (!IsComplete(buckets)) return NAN;
-                          return BucketFraction((*lowers)[step], (*uppers)[step], buckets);
-                        });
+  const std::shared_ptr<const Row> lowers = Share(std::move(lower));
+  const std::shared_ptr<const Row> uppers = Share(std::move(upper));
+  const auto classic = [=](size_t step, std::span<Bucket> buckets, bool&) -> double {
+    return IsComplete(buckets) ? BucketFraction((*lowers)[step], (*uppers)[step], buckets) : NAN;
+  };
+  const auto native = [=](size_t step, const Histogram& histogram, Estimator& estimator) {
+    return estimator.Fraction((*lowers)[step], (*uppers)[step], histogram);
+  };
+  return OverHistograms(call.operand(2), scope, {classic, native});
 }
 
-Result<OperatorPtr> PlanNativeOnly(const Expression& call, const Scope& scope) {
-  VARVE_TRY(Plan(call.operand(0), scope).status());
-  return std::make_unique<Table>(scope);
+Result<OperatorPtr> PlanOfTotals(const Expression& call, const Scope& scope) {
+  return OverNative(call, {scope.context, scope.grid, true});
+}
+
+Result<OperatorPtr> PlanOfBuckets(const Expression& call, const Scope& scope) {
+  return OverNative(call, scope);
 }
 
 }  // namespace varve::query

@@ -1,7 +1,5 @@
-#include <re2/re2.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <vector>
 
@@ -9,6 +7,7 @@
 #include "query/functions/calls.h"
 #include "query/operators/transform.h"
 #include "query/planner.h"
+#include "query/replacement.h"
 #include "query/syntax/literals.h"
 
 namespace varve::query {
@@ -46,74 +45,28 @@ Result<OperatorPtr> SetLabel(const Expression& call, const Scope& scope, const F
   return MergeRepeats(scope, Select(std::move(input), std::move(picks), one_name));
 }
 
-// Plain text, then what a group captured.
-struct TemplatePart {
-  std::string_view text;
-  std::optional<size_t> group;
-};
-
-std::optional<size_t> FindGroup(std::string_view name, const RE2& regex) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(name.begin(), name.end(), number);
-  if (error == std::errc() && end == name.end() && (name[0] != '0' || name.size() == 1)) {
-    if (number > regex.NumberOfCapturingGroups()) return std::nullopt;
-    return number;
-  }
-  const auto named = regex.NamedCapturingGroups().find(std::string(name));
-  if (named == regex.NamedCapturingGroups().end()) return std::nullopt;
-  return named->second;
-}
-
-// $1, $name and ${name} stand for a group, and for nothing if there is none. $$ is a dollar sign,
-// and so is one that no name follows.
-std::vector<TemplatePart> ParseTemplate(std::string_view rest, const RE2& regex) {
-  std::vector<TemplatePart> parts;
-  for (size_t dollar = 0; (dollar = rest.find('$')) != std::string_view::npos;) {
-    const std::string_view after = rest.substr(dollar + 1);
-    const size_t braces = after.starts_with('{') ? 1 : 0;
-    const std::string_view name(after.begin() + braces,
-                                std::find_if_not(after.begin() + braces, after.end(), IsWordChar));
-    if (name.empty() || (braces != 0 && !after.substr(1 + name.size()).starts_with('}'))) {
-      parts.push_back({rest.substr(0, dollar + 1)});
-      rest = after.substr(after.starts_with('$') ? 1 : 0);
-    } else {
-      parts.push_back({rest.substr(0, dollar), FindGroup(name, regex)});
-      rest = after.substr(name.size() + 2 * braces);
-    }
-  }
-  parts.push_back({rest});
-  return parts;
-}
-
 }  // namespace
 
 Result<OperatorPtr> PlanLabelReplace(const Expression& call, const Scope& scope) {
   const std::string& source = call.operand(3).unwrapped().text;
   const std::string& pattern = call.operand(4).unwrapped().text;
-  RE2::Options options(RE2::Quiet);
-  options.set_dot_nl(true);
-  const RE2 regex(pattern, options);
-  if (!regex.ok()) {
+  const auto replacement = Replacement::Make(pattern, call.operand(2).unwrapped().text);
+  if (!replacement.ok()) {
     return Error(StatusCode::kUnprocessable, "invalid regular expression in label_replace(): {}",
                  Excerpt(pattern));
   }
-  const std::vector<TemplatePart> parts = ParseTemplate(call.operand(2).unwrapped().text, regex);
-  std::vector<re2::StringPiece> groups(regex.NumberOfCapturingGroups() + 1);
   std::optional<std::string_view> tried;
   bool matched = false;
+  Pieces result;
   return SetLabel(call, scope, [&](const LabelSet& labels, Pieces& pieces) {
     // Neighbouring series often have the same value.
     if (const std::string_view value = labels.ValueOf(source); value != tried) {
       tried = value;
-      matched = regex.Match({value.data(), value.size()}, 0, value.size(), RE2::ANCHOR_BOTH,
-                            groups.data(), static_cast<int>(groups.size()));
+      result.clear();
+      matched = replacement->Apply(value, result);
     }
-    if (!matched) return false;
-    for (const auto& [text, group] : parts) {
-      pieces.push_back(text);
-      if (group) pieces.emplace_back(groups[*group].data(), groups[*group].size());
-    }
-    return true;
+    pieces = result;
+    return matched;
   });
 }
 

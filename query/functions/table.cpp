@@ -7,6 +7,7 @@
 #include "query/functions/calendar.h"
 #include "query/functions/calls.h"
 #include "query/functions/function.h"
+#include "query/histograms/estimates.h"
 #include "query/nearest_word.h"
 #include "query/syntax/literals.h"
 #include "query/windows/range_function.h"
@@ -29,6 +30,11 @@ constexpr Function OverTime(std::string_view name, RangeFunctionMaker of_window,
   return {name, {kMatrix}, plan, nullptr, of_window};
 }
 
+constexpr Function Native(std::string_view name, CallPlanner* plan,
+                          double (*of_histogram)(const Histogram&, Estimator&)) {
+  return {name, {kVector}, plan, nullptr, nullptr, of_histogram};
+}
+
 constexpr Signature ToScalar(std::initializer_list<ValueType> parameters) {
   return {parameters, Signature::kRequired, kScalar};
 }
@@ -36,6 +42,18 @@ constexpr Signature ToScalar(std::initializer_list<ValueType> parameters) {
 double Degrees(double radians) { return radians * 180 / std::numbers::pi; }
 double Radians(double degrees) { return degrees * std::numbers::pi / 180; }
 double Sign(double value) { return value < 0 ? -1 : value > 0 ? 1 : value; }
+
+double CountOf(const Histogram& histogram, Estimator&) { return histogram.count(); }
+double SumOf(const Histogram& histogram, Estimator&) { return histogram.sum(); }
+double MeanOf(const Histogram& histogram, Estimator&) {
+  return histogram.sum() / histogram.count();
+}
+double VarianceOf(const Histogram& histogram, Estimator& estimator) {
+  return estimator.Variance(histogram);
+}
+double DeviationOf(const Histogram& histogram, Estimator& estimator) {
+  return std::sqrt(estimator.Variance(histogram));
+}
 
 constexpr Function kFunctions[] = {
     Math("abs", std::fabs),
@@ -66,13 +84,13 @@ constexpr Function kFunctions[] = {
     Math("exp", std::exp),
     OverTime("first_over_time", NewFirst, PlanSampleOverTime),
     Math("floor", std::floor),
-    {"histogram_avg", {kVector}, PlanNativeOnly},
-    {"histogram_count", {kVector}, PlanNativeOnly},
+    Native("histogram_avg", PlanOfTotals, MeanOf),
+    Native("histogram_count", PlanOfTotals, CountOf),
     {"histogram_fraction", {kScalar, kScalar, kVector}, PlanHistogramFraction},
     {"histogram_quantile", {kScalar, kVector}, PlanHistogramQuantile},
-    {"histogram_stddev", {kVector}, PlanNativeOnly},
-    {"histogram_stdvar", {kVector}, PlanNativeOnly},
-    {"histogram_sum", {kVector}, PlanNativeOnly},
+    Native("histogram_stddev", PlanOfBuckets, DeviationOf),
+    Native("histogram_stdvar", PlanOfBuckets, VarianceOf),
+    Native("histogram_sum", PlanOfTotals, SumOf),
     Calendar("hour", HourOf),
     OverTime("idelta", NewInstantDelta),
     OverTime("increase", NewIncrease, PlanOverCounter),

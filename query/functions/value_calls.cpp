@@ -13,13 +13,20 @@ namespace {
 
 // Replaces each value with map(value, step), and drops the name.
 template <typename Map>
-Result<OperatorPtr> MapValues(const Scope& scope, OperatorPtr input, Map map) {
+Result<OperatorPtr> MapPoints(const Scope& scope, OperatorPtr input, Map map) {
   return Transform(scope, std::move(input), NamePolicy::kDrop,
                    [map = std::move(map)](size_t, std::span<double> row) {
                      for (size_t step = 0; step < row.size(); ++step) {
                        if (!IsAbsent(row[step])) row[step] = map(row[step], step);
                      }
                    });
+}
+
+// The same, but histograms are left out.
+template <typename Map>
+Result<OperatorPtr> MapValues(const Scope& scope, OperatorPtr input, Map map) {
+  VARVE_ASSIGN(input, OnlyFloats(scope, std::move(input)));
+  return MapPoints(scope, std::move(input), std::move(map));
 }
 
 // The scalar argument at `index`, or `fallback` if the call has none there.
@@ -47,6 +54,7 @@ Result<OperatorPtr> Clamp(const Expression& call, const Scope& scope, size_t low
 
 Result<OperatorPtr> Sort(const Expression& call, const Scope& scope, bool descending) {
   VARVE_ASSIGN(OperatorPtr input, Plan(call.operand(0), scope));
+  VARVE_ASSIGN(input, OnlyFloats(scope, std::move(input)));
   if (scope.grid.steps > 1) {
     if (!scope.context.is_instant()) {
       scope.context.Warn(
@@ -110,7 +118,7 @@ Result<OperatorPtr> PlanTimestamp(const Expression& call, const Scope& scope) {
     return PlanInstantSelector(argument, scope, {.function = NewLastTime});
   }
   VARVE_ASSIGN(OperatorPtr input, Plan(argument, scope));
-  return MapValues(scope, std::move(input),
+  return MapPoints(scope, std::move(input),
                    [times = Share(scope.Times())](double, size_t step) { return (*times)[step]; });
 }
 
@@ -126,7 +134,8 @@ Result<OperatorPtr> PlanScalarOf(const Expression& call, const Scope& scope) {
   for (size_t series = 0; series < input->size(); ++series) {
     VARVE_TRY(cursor->Read(series, row));
     for (size_t step = 0; step < row.size(); ++step) {
-      if (!IsAbsent(row[step])) result[step] = IsAbsent(result[step]) ? row[step] : NAN;
+      if (IsAbsent(row[step]) || IsHistogram(row[step])) continue;
+      result[step] = IsAbsent(result[step]) ? row[step] : NAN;
     }
   }
   std::ranges::replace_if(result, IsAbsent, NAN);

@@ -35,6 +35,10 @@ double Extreme(double best, double value) {
   return (kMax ? value > best : value < best) || std::isnan(best) ? value : best;
 }
 
+inline bool Differs(double before, double after) {
+  return before != after && !(std::isnan(before) && std::isnan(after));
+}
+
 // What any quantile function gives for a `q` outside [0, 1].
 inline std::optional<double> QuantileOutOfRange(double q) {
   if (q >= 0 && q <= 1) return std::nullopt;

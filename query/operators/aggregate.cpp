@@ -4,6 +4,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "query/histograms/estimates.h"
+#include "query/histograms/group_sums.h"
 #include "query/kernels/rows.h"
 #include "query/kernels/samples.h"
 #include "query/operators/partials.h"
@@ -79,11 +81,13 @@ class Accumulator {
 };
 
 Result<std::unique_ptr<Table>> Accumulate(const Scope& scope, const Operator& input,
-                                          const Groups& groups, const Accumulator& accumulator) {
+                                          const Groups& groups, const Accumulator& accumulator,
+                                          GroupSums* histograms = nullptr) {
   VARVE_ASSIGN(Partials partials,
                Partials::Make(scope, input, groups, [&](size_t) { return accumulator.size(); }));
   VARVE_TRY(partials.Run([&](size_t series, std::span<double> row, const Partials::Slot& slot) {
     if (series == slot.first_series) accumulator.Start(partials.state(slot));
+    if (histograms != nullptr) histograms->Take(slot, row);
     accumulator.Fold(row, partials.state(slot));
   }));
   auto table = std::make_unique<Table>(scope);
@@ -93,6 +97,9 @@ Result<std::unique_ptr<Table>> Accumulate(const Scope& scope, const Operator& in
     while ((slot = partials.next(slot)) != nullptr) accumulator.Merge(partials.state(*slot), state);
     accumulator.Finish(state);
     table->Add({}, state);
+    if (histograms != nullptr) {
+      histograms->Finish(partials, group, table->row(group), table->histograms());
+    }
     VARVE_TRY(scope.context.Tick(accumulator.size()));
   }
   table->Keep(partials.TakeStates());
@@ -119,8 +126,14 @@ Status RepairOverflow(const Scope& scope, const Operator& input, const Groups& g
 }  // namespace
 
 Result<std::unique_ptr<Table>> FoldGroups(const Scope& scope, const Operator& input,
-                                          const Groups& groups, Aggregation aggregation) {
-  VARVE_ASSIGN(auto table, Accumulate(scope, input, groups, {aggregation, scope.grid.steps, 1}));
+                                          const Groups& groups, Aggregation aggregation,
+                                          size_t position) {
+  std::optional<GroupSums> histograms;
+  if (scope.context.sees_histograms() && (aggregation == kSum || aggregation == kAvg)) {
+    histograms.emplace(scope, input, aggregation == kAvg, position);
+  }
+  VARVE_ASSIGN(auto table, Accumulate(scope, input, groups, {aggregation, scope.grid.steps, 1},
+                                      histograms ? &*histograms : nullptr));
   if (aggregation == kAvg) VARVE_TRY(RepairOverflow(scope, input, groups, *table));
   return table;
 }
@@ -133,10 +146,10 @@ Result<Row> CountPoints(const Scope& scope, const Operator& input) {
 }
 
 Result<OperatorPtr> Aggregate(const Scope& scope, const Operator& input, const LabelFilter& filter,
-                              Aggregation aggregation) {
+                              Aggregation aggregation, size_t position) {
   Grouping grouping(filter);
   VARVE_ASSIGN(const Groups groups, Groups::Of(scope.context, input, grouping));
-  VARVE_ASSIGN(auto table, FoldGroups(scope, input, groups, aggregation));
+  VARVE_ASSIGN(auto table, FoldGroups(scope, input, groups, aggregation, position));
   for (size_t group = 0; group < groups.size(); ++group) {
     table->entries()[group].labels =
         grouping.Project(input.labels(groups.first_of(group)), scope.context.labels());
@@ -191,14 +204,18 @@ Result<OperatorPtr> CountValues(const Scope& scope, const Operator& input, Label
   for (size_t group = 0; group < groups.size(); ++group) {
     const LabelSet labels = grouping.Project(input.labels(groups.first_of(group)), store);
     std::unordered_map<uint64_t, double*> counts_of;
+    std::unordered_map<std::string, double*> counts_of_histogram;
     for (const uint32_t member : groups.members(group)) {
       VARVE_TRY(cursor->Read(member, row));
       for (size_t step = 0; step < row.size(); ++step) {
         if (IsAbsent(row[step])) continue;
         const double value = std::isnan(row[step]) ? NAN : row[step];
-        double*& counts = counts_of[std::bit_cast<uint64_t>(value)];
+        const std::string histogram = IsHistogram(row[step]) ? Spell(HistogramOf(row[step])) : "";
+        double*& counts = histogram.empty() ? counts_of[std::bit_cast<uint64_t>(value)]
+                                            : counts_of_histogram[histogram];
         if (counts == nullptr) {
-          const engine::Label label = store.NewLabel(label_name, SpellDecimal(value));
+          const engine::Label label =
+              store.NewLabel(label_name, histogram.empty() ? SpellDecimal(value) : histogram);
           VARVE_ASSIGN(counts, table->AddEmpty(store.With(labels, label)));
           VARVE_TRY(scope.context.Tick(row.size() + 200));
         }

@@ -8,9 +8,11 @@
 
 namespace varve::query {
 
-// Only a comparison that filters keeps the metric's name.
+inline bool IsFilter(BinaryOp op) { return IsComparison(op) || IsTrim(op); }
+
+// Only an operator that filters keeps the metric's name.
 inline NamePolicy NamePolicyOf(const Expression& node) {
-  return IsComparison(node.op) && !node.returns_bool ? NamePolicy::kKeep : NamePolicy::kDrop;
+  return IsFilter(node.op) && !node.returns_bool ? NamePolicy::kKeep : NamePolicy::kDrop;
 }
 
 inline Operation OperationOf(const Expression& node) {

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "engine/base/error.h"
+#include "query/histograms/combiner.h"
 #include "query/operators/aggregate.h"
 #include "query/operators/binary.h"
 
@@ -55,16 +56,17 @@ class JoinOperator final : public Operator {
   LabelSet labels(size_t series) const override { return pairs_[series].labels; }
 
   std::unique_ptr<Cursor> NewCursor() const override {
-    return CursorOf([this, operation = OperationOf(node_), many = many_->NewCursor(),
-                     one = one_->NewCursor(), other = scope_.NewRow(), loaded = Groups::kNone](
-                        size_t series, std::span<double> row) mutable -> Status {
-      const Pair& pair = pairs_[series];
-      VARVE_TRY(many->Read(pair.many, row));
-      if (std::exchange(loaded, pair.one) != pair.one) VARVE_TRY(one->Read(pair.one, other));
-      Combine(operation, one_is_left_ ? other.data() : row.data(),
-              one_is_left_ ? row.data() : other.data(), row);
-      return {};
-    });
+    return CursorOf(
+        [this, combiner = Combiner(scope_, OperationOf(node_), node_.position),
+         many = many_->NewCursor(), one = one_->NewCursor(), other = scope_.NewRow(),
+         loaded = Groups::kNone](size_t series, std::span<double> row) mutable -> Status {
+          const Pair& pair = pairs_[series];
+          VARVE_TRY(many->Read(pair.many, row));
+          if (std::exchange(loaded, pair.one) != pair.one) VARVE_TRY(one->Read(pair.one, other));
+          combiner.Apply(one_is_left_ ? other.data() : row.data(),
+                         one_is_left_ ? row.data() : other.data(), row);
+          return {};
+        });
   }
 
  private:
@@ -96,7 +98,7 @@ class JoinOperator final : public Operator {
       const bool ignores_name = std::ranges::count(node_.filter.names, engine::kNameLabel) != 0;
       labels = {node_.filter.only || ignores_name ? key.name : labels.name, key.tags};
     }
-    if (!IsComparison(node_.op)) labels = labels.nameless();
+    if (!IsFilter(node_.op)) labels = labels.nameless();
     for (const std::string& name : node_.included_labels) {
       const engine::Label* label = one_->labels(one).Find(name);
       labels = store.With(labels, label != nullptr ? *label : engine::Label(name, ""));

@@ -8,8 +8,12 @@ namespace {
 
 class TransformOperator final : public Operator {
  public:
-  TransformOperator(const Scope& scope, OperatorPtr input, NamePolicy name, RowEdit edit)
-      : Operator(input->shape()), input_(std::move(input)), name_(name), edit_(std::move(edit)) {
+  TransformOperator(const Scope& scope, OperatorPtr input, NamePolicy name,
+                    std::function<RowEdit()> new_edit)
+      : Operator(input->shape()),
+        input_(std::move(input)),
+        name_(name),
+        new_edit_(std::move(new_edit)) {
     shape_.cost += size() * (scope.grid.steps + 5);
     shape_.one_name |= name == NamePolicy::kDrop;
   }
@@ -20,17 +24,18 @@ class TransformOperator final : public Operator {
   }
 
   std::unique_ptr<Cursor> NewCursor() const override {
-    return CursorOf([this, input = input_->NewCursor()](size_t series, std::span<double> row) {
-      Status status = input->Read(series, row);
-      if (status.ok()) edit_(series, row);
-      return status;
-    });
+    return CursorOf(
+        [input = input_->NewCursor(), edit = new_edit_()](size_t series, std::span<double> row) {
+          Status status = input->Read(series, row);
+          if (status.ok()) edit(series, row);
+          return status;
+        });
   }
 
  private:
   OperatorPtr input_;
   NamePolicy name_;
-  RowEdit edit_;
+  std::function<RowEdit()> new_edit_;
 };
 
 class SelectOperator final : public Operator {
@@ -91,11 +96,18 @@ class MergeOperator final : public Operator {
   LabelSet labels(size_t series) const override { return input_->labels(groups_.first_of(series)); }
 
   std::unique_ptr<Cursor> NewCursor() const override {
-    return CursorOf([this, input = input_->NewCursor(), other = scope_.NewRow()](
+    return CursorOf([this, input = input_->NewCursor(), other = scope_.NewRow(),
+                     kept = Histograms(scope_.context.memory())](
                         size_t series, std::span<double> row) mutable -> Status {
-      VARVE_TRY(input->Read(groups_.first_of(series), row));
+      const auto read = [&](size_t member, std::span<double> into) {
+        Status status = input->Read(member, into);
+        if (status.ok() && scope_.context.sees_histograms()) kept.Keep(into);
+        return status;
+      };
+      kept.Clear();
+      VARVE_TRY(read(groups_.first_of(series), row));
       for (const uint32_t member : groups_.members(series).subspan(1)) {
-        VARVE_TRY(input->Read(member, other));
+        VARVE_TRY(read(member, other));
         for (size_t step = 0; step < row.size(); ++step) {
           if (IsAbsent(other[step])) continue;
           if (!IsAbsent(row[step])) {
@@ -119,8 +131,27 @@ class MergeOperator final : public Operator {
 
 Result<OperatorPtr> Transform(const Scope& scope, OperatorPtr input, NamePolicy name,
                               RowEdit edit) {
+  return TransformWith(scope, std::move(input), name, [edit = std::move(edit)] { return edit; });
+}
+
+Result<OperatorPtr> OnlyFloats(const Scope& scope, OperatorPtr input, std::string_view function,
+                               size_t position) {
+  if (!scope.context.sees_histograms()) return input;
+  return Transform(scope, std::move(input), NamePolicy::kKeep,
+                   [=, &context = scope.context](size_t, std::span<double> row) {
+                     if (!HasHistogram(row)) return;
+                     std::ranges::replace_if(row, IsHistogram, kAbsent);
+                     if (function.empty()) return;
+                     context.Inform(position,
+                                    fmt::format("ignored histogram in {} aggregation", function));
+                   });
+}
+
+Result<OperatorPtr> TransformWith(const Scope& scope, OperatorPtr input, NamePolicy name,
+                                  std::function<RowEdit()> new_edit) {
   const bool may_repeat = name == NamePolicy::kDrop && !input->shape().one_name;
-  auto result = std::make_unique<TransformOperator>(scope, std::move(input), name, std::move(edit));
+  auto result =
+      std::make_unique<TransformOperator>(scope, std::move(input), name, std::move(new_edit));
   if (may_repeat) return MergeRepeats(scope, std::move(result));
   return result;
 }

@@ -18,6 +18,14 @@ using RowEdit = std::function<void(size_t series, std::span<double> row)>;
 
 Result<OperatorPtr> Transform(const Scope& scope, OperatorPtr input, NamePolicy name, RowEdit edit);
 
+// The same with an edit for each cursor, which may then have a state.
+Result<OperatorPtr> TransformWith(const Scope& scope, OperatorPtr input, NamePolicy name,
+                                  std::function<RowEdit()> new_edit);
+
+// Leaves out the histograms. If there are any and a `function` is named, it remarks on them.
+Result<OperatorPtr> OnlyFloats(const Scope& scope, OperatorPtr input,
+                               std::string_view function = {}, size_t position = 0);
+
 // A row that an edit may capture.
 inline std::shared_ptr<const Row> Share(Row row) { return std::make_shared<Row>(std::move(row)); }
 

@@ -68,6 +68,7 @@ std::vector<std::string> Context::Spell(const Remarks& remarks, std::string_view
 void Context::Conclude(Answer& answer) const {
   answer.warnings = Spell(warnings_, "warning");
   answer.infos = Spell(infos_, "info");
+  answer.may_hold_histograms = sees_histograms_;
   answer.account = account_;
   answer.storage = storage_;
   answer.storage_bytes = memory();

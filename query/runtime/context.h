@@ -12,6 +12,7 @@
 
 #include "query/query.h"
 #include "query/runtime/grid.h"
+#include "query/runtime/histograms.h"
 #include "query/runtime/labels.h"
 #include "query/runtime/memory.h"
 
@@ -26,6 +27,7 @@ struct Storage {
   std::vector<std::unique_ptr<engine::Selection>> selections;
   std::vector<Array<double>> rows;
   CountedArena samples{memory};
+  std::vector<Histograms> histograms;
 };
 
 // What all parts of one evaluation share: its inputs, its limits and its remarks. Thread-safe,
@@ -48,6 +50,10 @@ class Context {
   Storage& storage() const { return *storage_; }
   LabelStore& labels() const { return storage_->labels; }
   MemoryCount& memory() const { return storage_->memory; }
+
+  // False while no series that was selected can hold one. Rows then need no look for them.
+  bool sees_histograms() const { return sees_histograms_; }
+  void NoteHistograms() { sees_histograms_ = true; }
 
   // What a selection may use now.
   engine::Budget budget() const;
@@ -104,6 +110,7 @@ class Context {
   const std::shared_ptr<Storage> storage_ = std::make_shared<Storage>();
   std::atomic<uint64_t> samples_ = 0;
   const Reuse* reuse_ = nullptr;
+  bool sees_histograms_ = false;
   std::mutex remarks_mutex_;
   engine::ReadAccount account_;
   Remarks warnings_;
@@ -114,6 +121,9 @@ class Context {
 struct Scope {
   Context& context;
   Grid grid;
+  // Only the count and sum of its histograms are wanted. Those that are read then lose their
+  // buckets, and get a hint that says whether their counter was reset.
+  bool totals_only = false;
 
   Row NewRow() const { return Row(context.memory(), grid.steps); }
   Row NewRow(double value) const { return {context.memory(), grid.steps, value}; }

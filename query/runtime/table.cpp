@@ -37,6 +37,7 @@ Result<std::unique_ptr<Table>> Table::Collect(const Scope& scope, const Operator
       const std::span<double> row = part.spare_.first(steps);
       VARVE_TRY(cursor.Read(series, row));
       if (!HasPoint(row)) continue;
+      if (scope.context.sees_histograms()) part.histograms().Keep(row);
       part.Add(input.labels(series), row.data());
       part.spare_ = part.spare_.subspan(steps);
     }
@@ -48,6 +49,7 @@ Result<std::unique_ptr<Table>> Table::Collect(const Scope& scope, const Operator
   for (std::unique_ptr<Table>& part : std::span(parts).subspan(1)) {
     for (const Entry& entry : part->entries_) whole->Add(entry.labels, entry.values);
     for (Array<double>& block : part->blocks_) whole->Keep(std::move(block));
+    for (Histograms& kept : part->histograms_) whole->histograms_.push_back(std::move(kept));
     part.reset();
   }
   whole->shape_.one_name = input.shape().one_name;
@@ -67,6 +69,10 @@ void Table::Add(const LabelSet& labels, double* values) {
   shape_.cost += scope_.grid.steps / 2 + 10;
 }
 
+Histograms& Table::histograms() {
+  return histograms_.empty() ? histograms_.emplace_back(scope_.context.memory()) : histograms_[0];
+}
+
 Result<double*> Table::AddEmpty(const LabelSet& labels) {
   const size_t steps = scope_.grid.steps;
   if (spare_.empty()) {
@@ -84,7 +90,11 @@ Result<double*> Table::AddEmpty(const LabelSet& labels) {
 
 void Table::Bequeath() {
   for (Array<double>& block : blocks_) scope_.context.storage().rows.push_back(std::move(block));
+  for (Histograms& kept : histograms_) {
+    scope_.context.storage().histograms.push_back(std::move(kept));
+  }
   blocks_.clear();
+  histograms_.clear();
 }
 
 }  // namespace varve::query

@@ -35,6 +35,8 @@ class Table final : public Operator {
   // Adds a series whose values lie in a block that the table keeps.
   void Add(const LabelSet& labels, double* values);
   void Keep(Array<double> block) { blocks_.push_back(std::move(block)); }
+  // For the histograms among its values.
+  Histograms& histograms();
   // Adds a series with no point yet, and returns its values.
   Result<double*> AddEmpty(const LabelSet& labels);
 
@@ -47,6 +49,7 @@ class Table final : public Operator {
   Scope scope_;
   Array<Entry> entries_;
   std::vector<Array<double>> blocks_;
+  std::vector<Histograms> histograms_;
   std::span<double> spare_;
 };
 

@@ -23,6 +23,8 @@ enum class BinaryOp : uint8_t {
   kModulo,
   kPower,
   kAtan2,
+  kTrimAbove,
+  kTrimBelow,
   kEqual,
   kNotEqual,
   kLess,
@@ -35,6 +37,7 @@ enum class BinaryOp : uint8_t {
 };
 
 inline bool IsSetOp(BinaryOp op) { return op >= BinaryOp::kAnd; }
+inline bool IsTrim(BinaryOp op) { return op == BinaryOp::kTrimAbove || op == BinaryOp::kTrimBelow; }
 inline bool IsComparison(BinaryOp op) { return op >= BinaryOp::kEqual && !IsSetOp(op); }
 
 struct BinarySyntax {
@@ -44,8 +47,9 @@ struct BinarySyntax {
 
 // Indexed by BinaryOp.
 inline constexpr BinarySyntax kBinarySyntax[] = {
-    {"+", 4},  {"-", 4}, {"*", 5},  {"/", 5}, {"%", 5},  {"^", 6},   {"atan2", 5}, {"==", 3},
-    {"!=", 3}, {"<", 3}, {"<=", 3}, {">", 3}, {">=", 3}, {"and", 2}, {"or", 1},    {"unless", 2}};
+    {"+", 4},     {"-", 4},  {"*", 5},  {"/", 5},   {"%", 5},  {"^", 6},
+    {"atan2", 5}, {"</", 3}, {">/", 3}, {"==", 3},  {"!=", 3}, {"<", 3},
+    {"<=", 3},    {">", 3},  {">=", 3}, {"and", 2}, {"or", 1}, {"unless", 2}};
 
 inline const BinarySyntax& SyntaxOf(BinaryOp op) { return kBinarySyntax[static_cast<size_t>(op)]; }
 

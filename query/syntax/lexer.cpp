@@ -38,7 +38,7 @@ size_t StringSize(std::string_view rest) {
 }
 
 size_t SymbolSize(std::string_view rest) {
-  for (const std::string_view pair : {"==", "!=", "<=", ">=", "=~", "!~"}) {
+  for (const std::string_view pair : {"==", "!=", "<=", ">=", "=~", "!~", "</", ">/"}) {
     if (rest.starts_with(pair)) return 2;
   }
   return std::string_view("()[]{},:@+-*/%^<>=").find(rest[0]) == std::string_view::npos ? 0 : 1;

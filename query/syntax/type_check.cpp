@@ -62,6 +62,9 @@ std::string FaultOf(const Expression& node) {
     return "vector matching only allowed between instant vectors";
   }
   const std::string_view spelling = SyntaxOf(node.op).spelling;
+  if (IsTrim(node.op) && left == kScalar && right == kScalar) {
+    return fmt::format("operator \"{}\" not allowed between scalars", spelling);
+  }
   if (IsSetOp(node.op) && has_scalar) {
     return fmt::format("set operator \"{}\" not allowed in binary scalar expression", spelling);
   }

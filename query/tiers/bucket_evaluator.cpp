@@ -17,6 +17,7 @@ void BucketEvaluator::Evaluate(RangeFunction& function, bool is_selector,
     values_.resize(samples.size());
     std::ranges::copy(samples.values, values_.begin());
     for (size_t i = 0; i < samples.buckets.size(); ++i) {
+      if (IsHistogram(samples.buckets[i].first)) continue;
       double* shown = &values_[windows.buckets->first_samples[i]];
       shown[BucketLayout::SamplesShown(samples.buckets[i]) - 1] = use.neutral;
       shown[0] = samples.buckets[i].*use.member;
@@ -26,7 +27,7 @@ void BucketEvaluator::Evaluate(RangeFunction& function, bool is_selector,
   function.Prepare(windows, samples.times);
   function.Evaluate(windows, samples, out);
   for (size_t i = 0; use.grows_with_window && placer_.off_edges() && i < out.size(); ++i) {
-    if (!IsAbsent(out[i])) out[i] *= placer_.ScaleOf(i);
+    if (!IsAbsent(out[i])) out[i] = function.Scaled(out[i], placer_.ScaleOf(i));
   }
 }
 

@@ -93,6 +93,10 @@ class ExtrapolatedChange final : public RangeFunction {
       : is_counter_(is_counter), per_second_(per_second), planes_(memory), resets_(memory) {}
 
   BucketUse bucket_use() const override { return {.exact = true, .grows_with_window = true}; }
+  HistogramUse histogram_use() const override {
+    return is_counter_ ? HistogramUse::kIncrease : HistogramUse::kDelta;
+  }
+  const Extrapolation* extrapolation() const override { return &extrapolation_; }
 
   void Prepare(Windows windows, std::span<const Timestamp> times) override {
     const size_t steps = windows.begins.size();
@@ -158,11 +162,12 @@ class ExtrapolatedChange final : public RangeFunction {
 };
 
 // Counts the neighbouring samples of a window for which kCounts(before, after) holds.
-template <bool (*kCounts)(double, double)>
+template <bool (*kCounts)(double, double), HistogramUse kUse>
 class PairCount final : public RangeFunction {
  public:
   explicit PairCount(MemoryCount& memory) : totals_(memory) {}
 
+  HistogramUse histogram_use() const override { return kUse; }
   void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     totals_.resize(samples.size());
     uint32_t total = totals_[0] = 0;
@@ -181,10 +186,6 @@ class PairCount final : public RangeFunction {
   Array<uint32_t> totals_;
 };
 
-bool Differs(double before, double after) {
-  return before != after && !(std::isnan(before) && std::isnan(after));
-}
-
 bool Drops(double before, double after) { return after < before; }
 
 }  // namespace
@@ -202,11 +203,11 @@ std::unique_ptr<RangeFunction> NewRate(const Scope& scope, const double*) {
 }
 
 std::unique_ptr<RangeFunction> NewChanges(const Scope& scope, const double*) {
-  return std::make_unique<PairCount<Differs>>(scope.context.memory());
+  return std::make_unique<PairCount<Differs, HistogramUse::kChanges>>(scope.context.memory());
 }
 
 std::unique_ptr<RangeFunction> NewResets(const Scope& scope, const double*) {
-  return std::make_unique<PairCount<Drops>>(scope.context.memory());
+  return std::make_unique<PairCount<Drops, HistogramUse::kResets>>(scope.context.memory());
 }
 
 }  // namespace varve::query

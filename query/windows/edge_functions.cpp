@@ -4,14 +4,17 @@ namespace varve::query {
 namespace {
 
 using engine::NumericSamples;
+using enum HistogramUse;
 
 // Applies rule(samples, begin, end) to each window that is not empty.
 template <typename Rule>
 class EdgeFunction final : public RangeFunction {
  public:
-  explicit EdgeFunction(BucketUse use) : use_(use) {}
+  explicit EdgeFunction(HistogramUse use) : use_(use) {}
 
-  BucketUse bucket_use() const override { return use_; }
+  // One that takes a sample as it is finds that among those which a bucket shows.
+  BucketUse bucket_use() const override { return {.exact = use_ == kAsAnyValue}; }
+  HistogramUse histogram_use() const override { return use_; }
   void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     for (size_t i = 0; i < out.size(); ++i) {
       const size_t begin = windows.begins[i];
@@ -21,20 +24,18 @@ class EdgeFunction final : public RangeFunction {
   }
 
  private:
-  const BucketUse use_;
+  const HistogramUse use_;
 };
 
 template <typename Rule>
-std::unique_ptr<RangeFunction> FromRule(BucketUse use, Rule /*rule*/) {
+std::unique_ptr<RangeFunction> FromRule(HistogramUse use, Rule /*rule*/) {
   return std::make_unique<EdgeFunction<Rule>>(use);
 }
-
-constexpr BucketUse kExact{.exact = true};
-constexpr BucketUse kApproximate;
 
 class CountFunction final : public RangeFunction {
  public:
   BucketUse bucket_use() const override { return {.exact = true, .grows_with_window = true}; }
+  HistogramUse histogram_use() const override { return kAsAnyValue; }
   void Evaluate(Windows windows, NumericSamples /*samples*/, std::span<double> out) override {
     for (size_t i = 0; i < out.size(); ++i) {
       out[i] = windows.begins[i] == windows.ends[i] ? kAbsent : windows.count(i);
@@ -45,18 +46,18 @@ class CountFunction final : public RangeFunction {
 }  // namespace
 
 std::unique_ptr<RangeFunction> NewFirst(const Scope&, const double*) {
-  return FromRule(kExact,
+  return FromRule(kAsAnyValue,
                   [](const NumericSamples& s, size_t begin, size_t) { return s.values[begin]; });
 }
 
 // A staleness marker, if it is left in, comes out as a step with no value.
 std::unique_ptr<RangeFunction> NewLast(const Scope&, const double*) {
-  return FromRule(kExact,
+  return FromRule(kAsAnyValue,
                   [](const NumericSamples& s, size_t, size_t end) { return s.values[end - 1]; });
 }
 
 std::unique_ptr<RangeFunction> NewLastTime(const Scope&, const double*) {
-  return FromRule(kExact, [](const NumericSamples& s, size_t, size_t end) {
+  return FromRule(kAsAnyValue, [](const NumericSamples& s, size_t, size_t end) {
     return IsAbsent(s.values[end - 1]) ? kAbsent : SecondsOf(s.times[end - 1]);
   });
 }
@@ -66,17 +67,17 @@ std::unique_ptr<RangeFunction> NewCount(const Scope&, const double*) {
 }
 
 std::unique_ptr<RangeFunction> NewPresent(const Scope&, const double*) {
-  return FromRule(kExact, [](const NumericSamples&, size_t, size_t) { return 1.0; });
+  return FromRule(kAsAnyValue, [](const NumericSamples&, size_t, size_t) { return 1.0; });
 }
 
 std::unique_ptr<RangeFunction> NewInstantDelta(const Scope&, const double*) {
-  return FromRule(kApproximate, [](const NumericSamples& s, size_t begin, size_t end) {
+  return FromRule(kInstantDelta, [](const NumericSamples& s, size_t begin, size_t end) {
     return end - begin < 2 ? kAbsent : s.values[end - 1] - s.values[end - 2];
   });
 }
 
 std::unique_ptr<RangeFunction> NewInstantRate(const Scope&, const double*) {
-  return FromRule(kApproximate, [](const NumericSamples& s, size_t begin, size_t end) {
+  return FromRule(kInstantRate, [](const NumericSamples& s, size_t begin, size_t end) {
     if (end - begin < 2) return kAbsent;
     const double last = s.values[end - 1];
     const double before = s.values[end - 2];

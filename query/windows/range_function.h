@@ -9,6 +9,8 @@
 
 namespace varve::query {
 
+struct Extrapolation;
+
 // How the buckets among some samples lie, and what that does to the windows over them.
 struct BucketLayout {
   // How far rounding moved the edges of a window, in nanoseconds.
@@ -49,6 +51,20 @@ struct BucketUse {
   double neutral = 0;
 };
 
+// What a function makes of a window that has histograms.
+enum class HistogramUse : uint8_t {
+  kIgnore,
+  kAsAnyValue,
+  kSum,
+  kMean,
+  kDelta,
+  kIncrease,  // And rate.
+  kInstantDelta,
+  kInstantRate,
+  kChanges,
+  kResets,
+};
+
 // Gives a value for each window of one series at a time. For one thread. Arguments come by value,
 // or a loop would have to load them again after each store.
 class RangeFunction {
@@ -56,6 +72,11 @@ class RangeFunction {
   virtual ~RangeFunction() = default;
 
   virtual BucketUse bucket_use() const { return {}; }
+  virtual HistogramUse histogram_use() const { return HistogramUse::kIgnore; }
+  // For a function that extrapolates, how it does so for the windows last prepared.
+  virtual const Extrapolation* extrapolation() const { return nullptr; }
+  // One of its results, times a factor.
+  virtual double Scaled(double result, double factor) { return result * factor; }
 
   // Called before Evaluate whenever the times or the windows differ from the last ones. Most series
   // share theirs with their neighbours, so what follows from times alone belongs here.

@@ -15,9 +15,10 @@ namespace varve::query {
 // backwards, and the part after it grows with each step. So no sample is read more than twice.
 //
 // A Summary starts empty, and Add(later) merges another into it.
-template <typename Summary>
+template <typename Summary, typename List = Array<Summary>>
 class Slider {
  public:
+  Slider() = default;
   explicit Slider(MemoryCount& memory) : fronts_(memory) {}
 
   // Sets out[i] to finish(i, summary of window i), or to kAbsent if it is empty. summarize(begin,
@@ -57,7 +58,7 @@ class Slider {
   }
 
  private:
-  Array<Summary> fronts_;
+  List fronts_;
 };
 
 // Requires: begin < end.

@@ -23,6 +23,12 @@ class StoredSource final : public SampleSource {
         selection_(selection),
         series_(selection.series()) {}
 
+  void ExpectHistograms() {
+    constexpr uint64_t kSamplesPerHistogram = 50;
+    context_.NoteHistograms();
+    shape_.cost *= kSamplesPerHistogram;
+  }
+
   // Takes the texts of strings for labels, and applies the matchers that may see them.
   Status ReadTexts(const engine::Selector& matchers, TimeRange range) {
     texts_ = std::make_unique<TextSeries>(context_, selection_, matchers);
@@ -192,12 +198,16 @@ Result<SourcePtr> SelectStored(Context& context, const Expression& selector, Tim
     VARVE_TRY(context.CheckSamples(least));
   }
 
+  bool has_text = false;
+  bool has_histograms = false;
+  for (const engine::Series& series : selection.series()) {
+    has_text |= series.may_hold_text;
+    has_histograms |= series.may_hold_histograms;
+  }
   auto source =
       std::make_unique<StoredSource>(context, selection, std::ranges::any_of(indexed, FixesName));
-  if (!held_back.empty() ||
-      std::ranges::any_of(selection.series(), &engine::Series::may_hold_text)) {
-    VARVE_TRY(source->ReadTexts(held_back, range));
-  }
+  if (has_histograms) source->ExpectHistograms();
+  if (has_text || !held_back.empty()) VARVE_TRY(source->ReadTexts(held_back, range));
   return source;
 }
 

@@ -20,6 +20,9 @@ class SumFunction final : public RangeFunction {
         scaled_out_(memory) {}
 
   BucketUse bucket_use() const override { return {true, !mean_, &engine::Bucket::sum, 0}; }
+  HistogramUse histogram_use() const override {
+    return mean_ ? HistogramUse::kMean : HistogramUse::kSum;
+  }
 
   void Evaluate(Windows windows, NumericSamples samples, std::span<double> out) override {
     const bool overlap = out.size() > 1 && windows.grid.length_ns > windows.grid.stride_ns;

@@ -130,11 +130,18 @@ Status TextSeries::AddNumbers(size_t stored, const engine::TypedSamples& samples
     if (bucket != numbers.buckets.end() && bucket->first_time <= time) continue;
     values[std::ranges::lower_bound(numbers.times, time) - numbers.times.begin()] = kAbsent;
   }
+  const std::span buckets(samples_.Allocate<engine::Bucket>(numbers.buckets.size()),
+                          numbers.buckets.size());
+  std::ranges::copy(numbers.buckets, buckets.begin());
+  histograms_.Keep({values, numbers.size()});
+  for (engine::Bucket& bucket : buckets) {
+    for (const auto member : engine::kBucketValues) histograms_.Keep({&(bucket.*member), 1});
+  }
   variants_.push_back({labels,
                        stored,
                        {.times = samples_.Copy(numbers.times),
                         .values = {values, numbers.size()},
-                        .buckets = samples_.Copy(numbers.buckets),
+                        .buckets = buckets,
                         .left_out = numbers.left_out}});
   return {};
 }

@@ -30,7 +30,8 @@ class TextSeries {
         selection_(selection),
         matchers_(std::move(matchers)),
         variants_(context.memory()),
-        samples_(context.memory()) {}
+        samples_(context.memory()),
+        histograms_(context.memory()) {}
 
   // Reads every string in `range` once.
   Status Build(engine::SeriesReader& reader, TimeRange range);
@@ -51,6 +52,7 @@ class TextSeries {
   const engine::Selector matchers_;
   Array<Variant> variants_;
   CountedArena samples_;
+  Histograms histograms_;
 };
 
 }  // namespace varve::query

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "query/histograms/histogram_windows.h"
 #include "query/kernels/rows.h"
 #include "query/operators/transform.h"
 #include "query/syntax/literals.h"
@@ -100,9 +101,18 @@ class WindowOperator final : public Operator {
           stale_filter_(context_.memory()),
           bounds_(context_.memory()),
           buckets_(context_, parent.input_.position),
+          totals_filter_(context_.memory()),
+          results_(context_.memory()),
+          totals_only_(parent.scope_.totals_only && context_.sees_histograms()),
           windows_{.grid = parent.input_.windows},
           skims_(function_->bucket_use().exact && PaysToSkim(source_, parent.scope_.grid.steps)) {
       SetLength(windows_.grid.length_ns, parent.scope_.grid.steps);
+      if (context_.sees_histograms() && function_->histogram_use() != HistogramUse::kAsAnyValue) {
+        auto extended = std::make_unique<HistogramWindows>(parent.scope_, parent.input_.position,
+                                                           std::move(function_));
+        histogram_windows_ = extended.get();
+        function_ = std::move(extended);
+      }
     }
 
     Status Read(size_t series, std::span<double> row) override {
@@ -112,13 +122,18 @@ class WindowOperator final : public Operator {
             own_ns != 0 ? own_ns : LookbackOf(*source_.stored(series), context_.request());
         if (lookback_ns != windows_.grid.length_ns) SetLength(lookback_ns, row.size());
       }
+      results_.Clear();
+      if (histogram_windows_ != nullptr) histogram_windows_->set_name(source_.labels(series).name);
       VARVE_TRY(ReadSteps(series, whole_range_, 0, row));
       // Other windows of the query may need as much as this one's reader holds.
       if (read_size_ == ReadSize::kLargest &&
           context_.free_bytes() < context_.limits().max_memory_bytes / 4 * 3) {
         SetReadSize(ReadSize::kModest);
       }
-      if (options_.expects_counter_at && HasPoint(row)) CheckName(source_.labels(series).name);
+      if (options_.expects_counter_at && HasPoint(row) &&
+          !(context_.sees_histograms() && HasHistogram(row))) {
+        CheckName(source_.labels(series).name);
+      }
       return {};
     }
 
@@ -147,6 +162,7 @@ class WindowOperator final : public Operator {
       VARVE_TRY(meter_.Add(samples->size()));
       const size_t work = 4 * (samples->size() + out.size()) + 50;
       if (!options_.is_selector) stale_filter_.Apply(*samples);
+      if (totals_only_) totals_filter_.Apply(*samples);
       if (samples->size() == 0) {
         std::ranges::fill(out, kAbsent);
       } else if (!samples->buckets.empty()) {
@@ -157,7 +173,9 @@ class WindowOperator final : public Operator {
         Locate(*samples, first_step, out.size());
         function_->Evaluate(windows_, *samples, out);
       }
-      return context_.Tick(work);
+      if (!context_.sees_histograms()) return context_.Tick(work);
+      results_.Keep(out);
+      return context_.Tick(50 * work);
     }
 
     // A series that is too long to hold at once is read a part at a time.
@@ -216,11 +234,15 @@ class WindowOperator final : public Operator {
     const WindowOptions& options_;
     ReadSize read_size_ = ReadSize::kModest;
     std::unique_ptr<SampleReader> reader_;
-    const std::unique_ptr<RangeFunction> function_;
+    std::unique_ptr<RangeFunction> function_;
+    HistogramWindows* histogram_windows_ = nullptr;  // The same, if it is one.
     SampleMeter meter_;
     StaleFilter stale_filter_;
     Array<uint32_t> bounds_;
     BucketEvaluator buckets_;
+    TotalsFilter totals_filter_;
+    Histograms results_;
+    const bool totals_only_;
     Windows windows_;
     const bool skims_;
     const bool lookback_varies_ =

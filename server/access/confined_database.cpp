@@ -55,6 +55,12 @@ class ConfinedKeys final : public engine::KeyDecoder {
 Result<engine::WriteOutcome> ConfinedDatabase::Write(const engine::WriteBatch& batch,
                                                      engine::KeyDecoder& keys,
                                                      engine::OnRefusal on_refusal) {
+  denied_ = batch.step_length_ns != 0;
+  if (denied_) {
+    return Status(StatusCode::kInvalid,
+                  "final steps count for all series of an aggregate, so a token with a match "
+                  "cannot import them");
+  }
   ConfinedKeys confined(keys, grant_);
   VARVE_ASSIGN(engine::WriteOutcome outcome, whole_.Write(batch, confined, on_refusal));
   denied_ = outcome.points_refused == batch.points.size() && !confined.first_refusal().ok();

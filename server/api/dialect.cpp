@@ -3,6 +3,7 @@
 #include <string>
 
 #include "server/json/document.h"
+#include "server/protocol/otlp/otlp.h"
 
 namespace varve::server {
 namespace {
@@ -100,6 +101,11 @@ Status SendFailure(Exchange& exchange, Dialect dialect, Verdict verdict, std::st
     case Dialect::kInfluxV3:
       body = InfluxV3Failure(cause, refusals);
       break;
+    case Dialect::kOtlp: {
+      const bool is_json = !exchange.request().HasMediaType(kProtobufType);
+      return exchange.Reply(verdict.status, is_json ? kJsonType : kProtobufType,
+                            otlp::FailureBody(cause, is_json));
+    }
     case Dialect::kRemoteWrite:
       // vmagent would offer an oversized block forever.
       if (verdict.status == kContentTooLarge &&

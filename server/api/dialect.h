@@ -12,7 +12,17 @@
 
 namespace varve::server {
 
-enum class Dialect : uint8_t { kPlain, kPrometheus, kInfluxV1, kInfluxV2, kInfluxV3, kRemoteWrite };
+enum class Dialect : uint8_t {
+  kPlain,
+  kPrometheus,
+  kInfluxV1,
+  kInfluxV2,
+  kInfluxV3,
+  kRemoteWrite,
+  kOtlp
+};
+
+inline constexpr std::string_view kProtobufType = "application/x-protobuf";
 
 inline bool IsInflux(Dialect dialect) {
   return dialect >= Dialect::kInfluxV1 && dialect <= Dialect::kInfluxV3;

@@ -13,6 +13,7 @@ Status WriteV1(Call& call);
 Status WriteV2(Call& call);
 Status WriteV3(Call& call);
 Status RemoteWrite(Call& call);
+Status WriteOtlp(Call& call);
 Status Import(Call& call);
 
 // influx_handshake.cpp
@@ -46,6 +47,9 @@ Status Aggregates(Call& call);
 // retention.cpp
 Status Retention(Call& call);
 Status Jobs(Call& call);
+
+// targets.cpp
+Status Targets(Call& call);
 
 // deletion.cpp
 Status DeleteSeries(Call& call);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "server/api/arguments.h"
 #include "server/api/endpoints.h"
 #include "server/api/read.h"
 #include "server/protocol/export_writer.h"
@@ -31,7 +32,8 @@ size_t LeadingCount(std::span<const T> items, Predicate wanted) {
 
 class Exporter {
  public:
-  Exporter(Call& call, Admission& admission, const Scope& scope, ExportFormat format)
+  Exporter(Call& call, Admission& admission, const Scope& scope, ExportFormat format,
+           bool only_final)
       : exchange_(call.exchange),
         admission_(admission),
         scope_(scope),
@@ -39,6 +41,7 @@ class Exporter {
         samples_per_read_(std::clamp(admission.max_bytes() / 2 / kBytesPerSample,
                                      kLeastSamplesPerRead, kMostSamplesPerRead)),
         format_(format),
+        only_final_(only_final),
         text_(call.services.reply_buffers.BorrowEmpty()) {}
 
   Status Run() {
@@ -55,7 +58,8 @@ class Exporter {
     engine::Budget budget = admission_.budget(0.75);
     // The timeout is for queueing. Once begun, an export takes as long as it needs.
     budget.poll = [this] { return exchange_.CheckClient(); };
-    return Select(*snapshot_, scope_, {.shard = shard, .budget = budget});
+    return Select(*snapshot_, scope_,
+                  {.shard = shard, .budget = budget, .only_final_steps = only_final_});
   }
 
   Status WriteShard(engine::Shard shard) {
@@ -119,10 +123,12 @@ class Exporter {
         return buckets.empty() || time < buckets.front().last_time;
       });
       if (count > 0) {
-        writer_->Append(series,
-                        {times.first(count), samples.types.subspan(next, count),
-                         samples.words.subspan(next, count), samples.text_pool},
-                        *text_);
+        engine::TypedSamples run{times.first(count), samples.types.subspan(next, count),
+                                 samples.words.subspan(next, count), samples.text_pool};
+        if (only_final_ && !samples.step_lengths_ns.empty()) {
+          run.step_lengths_ns = samples.step_lengths_ns.subspan(next, count);
+        }
+        writer_->Append(series, run, *text_);
         next += count;
       } else {
         const auto run = buckets.first(LeadingCount(buckets, [&](const engine::Bucket& bucket) {
@@ -161,6 +167,7 @@ class Exporter {
   const std::shared_ptr<const engine::Snapshot> snapshot_;
   const size_t samples_per_read_;
   const ExportFormat format_;
+  const bool only_final_;  // Of the steps of aggregates. They are then marked as steps.
   const BufferPool::Loan text_;
   bool is_large_ = false;
 
@@ -177,7 +184,11 @@ Status Export(Call& call) {
   return RunRead(call, ReadKind::kExport, [&](Admission& admission) -> Status {
     VARVE_ASSIGN(const ExportFormat format, ParseExportFormat(call.parameters.Get("format")));
     VARVE_ASSIGN(const Scope scope, Scope::Of(call, /*unit_ns=*/1));
-    return Exporter(call, admission, scope, format).Run();
+    const std::string_view steps = call.parameters.Get("steps");
+    if (!steps.empty() && steps != "all" && steps != "final") {
+      return BadArgument("steps", "it must be all or final");
+    }
+    return Exporter(call, admission, scope, format, steps == "final").Run();
   });
 }
 

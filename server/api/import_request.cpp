@@ -30,18 +30,14 @@ class DatabaseTarget final : public ImportTarget {
 Result<ImportReport> ReadAndStore(Call& call, std::string_view database, Body& body,
                                   engine::WriteBatch& batch) {
   const Parameters& parameters = call.parameters;
-  const std::string_view format = parameters.Get("format");
-  if (!format.empty() && format != "lp" && format != "jsonl") {
-    return BadArgument("format", "it must be lp or jsonl");
-  }
+  const std::string_view named = parameters.Get("format");
+  const std::optional<ImportFormat> format = FindImportFormat(named.empty() ? "lp" : named);
+  if (!format) return BadArgument("format", "it must be lp, jsonl, prometheus or openmetrics");
   std::vector<engine::Label> labels;
   for (const std::string_view text : parameters.GetAll("label")) {
     VARVE_ASSIGN(labels.emplace_back(), ParseLabel(text));
   }
-  ImportOptions options = {
-      .format = format == "jsonl" ? ImportFormat::kJsonLines : ImportFormat::kLineProtocol,
-      .database = database,
-      .labels = labels};
+  ImportOptions options = {.format = *format, .database = database, .labels = labels};
   VARVE_ASSIGN(options.precision, ParseImportPrecision(parameters.Get("precision")));
   VARVE_ASSIGN(options.now, TimeArgument(parameters, "time", call.services.options.clock->Now(),
                                          /*unit_ns=*/1));

@@ -131,7 +131,7 @@ void AddIngest(const Services& services, const engine::Statistics& engine, Page&
   add("varve_write_duration_seconds", "Time to receive, decode and sync a write request.",
       &IngestCounters::duration);
   page.Single("varve_exemplars_skipped_total", "Exemplars received, which are not stored.",
-              services.exemplars_skipped);
+              services.exemplars_skipped + services.scraper.exemplars_skipped());
   page.Single("varve_log_written_bytes_total", "Bytes appended to the log.",
               engine.log_bytes_written);
   page.Single("varve_log_sync_duration_seconds", "Time to sync the log.", engine.log_sync);

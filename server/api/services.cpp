@@ -51,7 +51,8 @@ std::set<std::string> AnnouncedDatabases::names() const {
 Services::Services(const ApiOptions& api_options, Config first_config)
     : options(api_options),
       start_time(options.clock->Now()),
-      config(std::move(first_config), options.exposure),
+      scraper(options.memory_bytes, *options.clock),
+      config(std::move(first_config), options.exposure, scraper),
       heavy_request(0, std::max(options.max_write_bytes, options.query_limits.max_memory_bytes)),
       bodies{.small = MemoryBudget(options.memory_bytes / 64,
                                    std::min(options.memory_bytes / 64, kSmallWriteBytes)),

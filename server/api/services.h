@@ -45,9 +45,9 @@ struct ApiOptions {
   const Clock* clock = &SystemClock();
 };
 
-enum class Protocol : uint8_t { kLine, kRemoteWrite, kImport };
+enum class Protocol : uint8_t { kLine, kRemoteWrite, kOtlp, kImport };
 inline constexpr auto kProtocolNames =
-    std::to_array<std::string_view>({"line", "remote_write", "import"});
+    std::to_array<std::string_view>({"line", "remote_write", "otlp", "import"});
 
 struct IngestCounters {
   std::atomic<uint64_t> bytes = 0;
@@ -82,6 +82,7 @@ struct Services {
 
   const ApiOptions options;
   const Timestamp start_time;
+  scrape::Scraper scraper;
   LiveConfig config;
 
   // For one query or one write that is too large for the other budgets.

@@ -1,4 +1,4 @@
-// Line protocol in InfluxDB's three dialects, Prometheus's remote write, and imports.
+// Line protocol in InfluxDB's three dialects, Prometheus's remote write, OTLP and imports.
 
 #include <string>
 
@@ -9,6 +9,7 @@
 #include "server/api/import_request.h"
 #include "server/http/text.h"
 #include "server/protocol/line_protocol.h"
+#include "server/protocol/otlp/otlp.h"
 #include "server/protocol/remote_write.h"
 #include "server/protocol/row_rules.h"
 #include "server/protocol/text.h"
@@ -39,6 +40,7 @@ Result<IngestReport> Ingest(Call& call, Protocol protocol, const Store& store) {
     counters.bytes += body.view().size();
     counters.stored += report->stored;
     counters.refused += report->refused;
+    services.exemplars_skipped += report->exemplars_skipped;
   } else {
     ++counters.failures;
   }
@@ -82,25 +84,28 @@ Status WriteLines(Call& call, WriteApi api, Dialect dialect) {
                      report.refusals);
 }
 
-// A sender of remote write 2.0 falls back to 1.0 when it is told 415.
-Status CheckRemoteWriteHeaders(const Request& request) {
+// Returns whether it is version 2.0. A sender falls back to an older one when it is told 415.
+Result<bool> CheckRemoteWriteHeaders(const Request& request) {
+  constexpr std::string_view kVersion1 = "prometheus.WriteRequest";
+  constexpr std::string_view kVersion2 = "io.prometheus.write.v2.Request";
   const std::string_view type = request.header("Content-Type");
-  bool known = type.empty() || request.HasMediaType("application/x-protobuf");
+  std::string_view message = kVersion1;
   for (std::string_view parameters = type; !parameters.empty();) {
     std::string_view parameter = TakeUntil(parameters, ';');
     if (EqualsIgnoringCase(Trim(TakeUntil(parameter, '=')), "proto")) {
-      known = known && Trim(parameter, " \t\"") == "prometheus.WriteRequest";
+      message = Trim(parameter, " \t\"");
     }
   }
-  if (!known) {
+  if ((!type.empty() && !request.HasMediaType(kProtobufType)) ||
+      (message != kVersion1 && message != kVersion2)) {
     return Error(StatusCode::kUnprocessable,
-                 "unsupported Content-Type {}: send remote write 1.0, as application/x-protobuf",
-                 Quoted(type));
+                 "unsupported Content-Type {}: send {}, with proto={} or proto={}", Quoted(type),
+                 kProtobufType, kVersion1, kVersion2);
   }
   const std::string_view coding = request.header("Content-Encoding");
   if (coding.empty() || EqualsIgnoringCase(coding, "snappy") ||
       EqualsIgnoringCase(coding, "zstd")) {
-    return {};
+    return message == kVersion2;
   }
   return Error(StatusCode::kUnprocessable, "unsupported Content-Encoding {}: use snappy or zstd",
                Quoted(coding));
@@ -124,18 +129,53 @@ Status RemoteWrite(Call& call) {
     return call.exchange.Reply(HttpStatus::kOk, kPlainTextType, "1");
   }
   const std::string database = DatabaseOf(call.parameters);
+  RemoteWriteOptions options{.database = database};
+  size_t histograms = 0;
   const auto store = [&](Body& body, engine::WriteBatch& batch) -> Result<IngestReport> {
-    VARVE_TRY(CheckRemoteWriteHeaders(call.exchange.request()));
+    VARVE_ASSIGN(options.is_version_2, CheckRemoteWriteHeaders(call.exchange.request()));
     VARVE_TRY(body.Receive());
     VARVE_TRY(body.Unpack(RemoteWriteCoding(body.view())));
-    VARVE_ASSIGN(RemoteWriteReport report,
-                 WriteRemote(body.view(), {.database = database}, batch, call.database));
-    call.services.exemplars_skipped += report.exemplars_skipped;
+    VARVE_ASSIGN(RemoteWriteReport report, WriteRemote(body.view(), options, batch, call.database));
+    histograms = report.histograms_stored;
     return static_cast<IngestReport&&>(report);
   };
-  VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kRemoteWrite, store));
-  if (report.refused == 0) return call.exchange.Reply(HttpStatus::kNoContent);
-  return {StatusCode::kInvalid, Describe(report, "sample", "series")};
+  const Result<IngestReport> report = Ingest(call, Protocol::kRemoteWrite, store);
+  if (options.is_version_2) {
+    const size_t samples = report.ok() ? report->stored - histograms : 0;
+    call.exchange.response().headers = {
+        {"X-Prometheus-Remote-Write-Samples-Written", std::to_string(samples)},
+        {"X-Prometheus-Remote-Write-Histograms-Written", std::to_string(histograms)},
+        {"X-Prometheus-Remote-Write-Exemplars-Written", "0"}};
+  }
+  VARVE_TRY(report.status());
+  // Version 2.0 allows no success for a request of which some part was not stored.
+  const bool owns_up = options.is_version_2 && report->exemplars_skipped != 0;
+  if (report->refused == 0 && !owns_up) return call.exchange.Reply(HttpStatus::kNoContent);
+  return {StatusCode::kInvalid,
+          Describe(*report, "sample", "series") +
+              (owns_up ? "; exemplars are not stored, so turn send_exemplars off" : "")};
+}
+
+Status WriteOtlp(Call& call) {
+  const Request& request = call.exchange.request();
+  const bool is_json = request.HasMediaType("application/json");
+  const std::string database = DatabaseOf(call.parameters);
+  const auto store = [&](Body& body, engine::WriteBatch& batch) -> Result<IngestReport> {
+    if (!is_json && !request.HasMediaType(kProtobufType)) {
+      return Error(StatusCode::kUnprocessable,
+                   "unsupported Content-Type {}: send {} or application/json",
+                   Quoted(request.header("Content-Type")), kProtobufType);
+    }
+    VARVE_TRY(body.Read());
+    if (!is_json) return otlp::Write(body.view(), database, batch, call.database);
+    VARVE_TRY(body.MakeRoomForDecoding(otlp::kJsonGrowth * body.view().size()));
+    VARVE_ASSIGN(const std::string message, otlp::FromJson(body.view()));
+    return otlp::Write(message, database, batch, call.database);
+  };
+  VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kOtlp, store));
+  const std::string cause = report.refused == 0 ? "" : Describe(report, "point", "point");
+  return call.exchange.Reply(HttpStatus::kOk, is_json ? kJsonType : kProtobufType,
+                             otlp::SuccessBody(report.refused, cause, is_json));
 }
 
 Status Import(Call& call) {

@@ -27,10 +27,11 @@ class CommentCounter {
 void MentionAggregates(Connection& connection) {
   const Result<Document> aggregates = connection.Fetch("/api/v1/status/aggregates");
   if (!aggregates.ok() || aggregates->empty()) return;
-  Tell(fmt::format(
-      "note: the steps of {} were exported as ordinary samples, to which policies will apply and "
-      "which late data will not change; `varve backup` copies them as steps",
-      Counted(aggregates->size(), "aggregate")));
+  Tell(
+      fmt::format("note: of {}, only the steps that can no longer be computed were exported; "
+                  "configure the same "
+                  "ones before importing, and the rest follow from the samples",
+                  Counted(aggregates->size(), "aggregate")));
 }
 
 }  // namespace
@@ -45,6 +46,9 @@ Status Export(const Remote& remote, const ExportFlags& flags) {
     arguments.emplace_back("match[]", selector);
   }
   if (flags.selectors.empty()) arguments.emplace_back("match[]", R"({__name__!=""})");
+  // With all their inputs, steps would only stand in the way of the same aggregates elsewhere.
+  const bool is_whole = flags.selectors.empty() && range == TimeRange() && flags.format == "jsonl";
+  if (is_whole) arguments.emplace_back("steps", "final");
 
   CommentCounter omissions;
   bool is_empty = true;
@@ -57,7 +61,7 @@ Status Export(const Remote& remote, const ExportFlags& flags) {
   VARVE_ASSIGN(const Reply reply, connection.Ask("/api/v1/export", arguments, print));
   VARVE_TRY(reply.Check());
   if (is_empty) Tell("No sample matches.");
-  if (flags.selectors.empty()) MentionAggregates(connection);
+  if (is_whole) MentionAggregates(connection);
   if (omissions.count() == 0) return {};
   return Error(StatusCode::kUnprocessable,
                "line protocol cannot hold all of it, as {} will show; --format jsonl can",

@@ -26,11 +26,18 @@ struct Series {
   std::vector<Point> points;
 };
 
+// A histogram shows as its totals.
+std::string SpellPoint(const Document& value) {
+  if (!value.is_object()) return value;
+  return fmt::format("count {} sum {}", value.at("count").get<std::string>(),
+                     value.at("sum").get<std::string>());
+}
+
 // A scalar or a string counts as a series with no labels.
 std::vector<Series> SeriesOf(const Document& data) {
   const auto point_of = [](const Document& pair) -> Series::Point {
     return {Saturate(WideTime{std::llround(pair.at(0).get<double>() * 1000)} * kNanosPerMilli),
-            pair.at(1)};
+            SpellPoint(pair.at(1))};
   };
   const Document& result = data.at("result");
   if (data.at("resultType") == "scalar" || data.at("resultType") == "string") {
@@ -39,9 +46,14 @@ std::vector<Series> SeriesOf(const Document& data) {
   std::vector<Series> all;
   for (const Document& item : result) {
     Series& series = all.emplace_back(Series{item.at("metric").get<Labels>()});
-    if (item.contains("value")) series.points.push_back(point_of(item.at("value")));
-    if (!item.contains("values")) continue;
-    for (const Document& pair : item.at("values")) series.points.push_back(point_of(pair));
+    for (const char* one : {"value", "histogram"}) {
+      if (item.contains(one)) series.points.push_back(point_of(item.at(one)));
+    }
+    for (const char* list : {"values", "histograms"}) {
+      if (!item.contains(list)) continue;
+      for (const Document& pair : item.at(list)) series.points.push_back(point_of(pair));
+    }
+    std::ranges::stable_sort(series.points, {}, &Series::Point::time);
   }
   return all;
 }
@@ -108,13 +120,20 @@ std::string AsPlot(const std::vector<Series>& all, TimeRange range, int64_t step
   PlotFrame frame{step_ns == 0 ? TimeRange::Empty() : range, step_ns == 0 ? INT64_MAX : step_ns,
                   absl::LocalTimeZone()};
   std::vector<Curve> curves;
+  bool has_histograms = false;
   for (const Series& series : all) {
     Curve& curve = curves.emplace_back(Curve{Printable(SpellSeries(series.labels))});
     for (const auto& [time, value] : series.points) {
+      if (value.starts_with("count ")) {
+        has_histograms = true;
+        continue;
+      }
       curve.points.push_back({time, std::strtod(value.c_str(), nullptr)});
       frame.times.Include({time, time});
     }
   }
+  if (has_histograms)
+    Tell("Histograms are not plotted: use histogram_quantile or histogram_count.");
   return DrawPlot(curves, frame, terminal);
 }
 

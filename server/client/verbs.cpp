@@ -100,8 +100,8 @@ const CLI::App& AddImport(CLI::App& app, ImportFlags& flags, Remote& remote) {
   varve export --url http://old:8086 | varve import -)",
                            remote);
   verb.add_option("FILE", flags.files, "Plain or gzip; - is standard input")->type_name("");
-  AddChoice(verb, "--format", {"lp", "csv", "jsonl"}, flags.format,
-            "lp, csv or jsonl; by default what the file looks like");
+  AddChoice(verb, "--format", {"lp", "csv", "jsonl", "prometheus", "openmetrics"}, flags.format,
+            "lp, csv, jsonl, prometheus or openmetrics; by default what the file looks like");
   Add(verb, "--db", "NAME", flags.database, "The db label, as a write's db parameter gives it");
   Add(verb, "--label", "NAME=VALUE", flags.labels, "A label for every series; may be repeated");
   Add(verb, "--precision", "UNIT", flags.precision, "Of timestamps: ns, us, ms, s, m, h or auto");

@@ -7,6 +7,7 @@
 #include "server/config/files.h"
 #include "server/config/policies.h"
 #include "server/config/rule_files.h"
+#include "server/config/scrape_files.h"
 #include "server/config/sections.h"
 #include "server/config/setting.h"
 #include "server/protocol/text.h"
@@ -47,6 +48,7 @@ Result<Config> ParseConfig(std::string_view toml, const std::string& path) {
   if (const Setting* policies = root.Find("policy")) VARVE_TRY(ReadPolicies(*policies, config));
   VARVE_TRY(ReadAccess(root, config));
   if (const Setting* files = root.Find("rule_files")) VARVE_TRY(ReadRuleFiles(*files, config));
+  if (const Setting* files = root.Find("scrape_files")) VARVE_TRY(ReadScrapeFiles(*files, config));
   if (const Setting* tables = root.Find("aggregate")) VARVE_TRY(ReadAggregates(*tables, config));
   VARVE_ASSIGN(config.aggregates, query::CompileAggregates(config.rules, config.lookback_rules));
   return config;

@@ -15,6 +15,7 @@
 #include "query/query.h"
 #include "server/access/token.h"
 #include "server/http/tls.h"
+#include "server/scrape/job.h"
 
 namespace varve::server {
 
@@ -52,13 +53,14 @@ struct Config {
   std::vector<query::AggregateRule> rules;  // Those of rule files come first.
   std::vector<RuleGroup> rule_groups;
   std::vector<engine::Aggregate> aggregates;  // One for each rule.
+  scrape::Jobs scrape_jobs;
   std::vector<Token> tokens;
   std::optional<Certificate> certificate;
   std::vector<std::string> warnings;  // Each starts with the file and the line.
 };
 
-// Both read the rule files that it names. They fail with kInvalid, and name the file, the line, the
-// cause and what to write instead.
+// Both read the other files that it names. They fail with kInvalid, and name the file, the line,
+// the cause and what to write instead.
 Result<Config> ParseConfig(std::string_view toml, const std::string& path);
 Result<Config> LoadConfig(const std::string& path);
 

@@ -29,14 +29,17 @@ Result<Config> LoadSuccessor(const Config& running, Exposure exposure) {
 
 }  // namespace
 
-LiveConfig::LiveConfig(Config config, Exposure exposure)
-    : exposure_(exposure), current_(std::make_shared<const Config>(std::move(config))) {}
+LiveConfig::LiveConfig(Config config, Exposure exposure, scrape::Scraper& scraper)
+    : exposure_(exposure),
+      scraper_(scraper),
+      current_(std::make_shared<const Config>(std::move(config))) {}
 
 LiveConfig::~LiveConfig() { EndAnnouncement(); }
 
 void LiveConfig::Start(engine::Database& database) {
   const std::lock_guard reloading(reload_mutex_);
   database_ = &database;
+  scraper_.Configure(current()->scrape_jobs, database);
   LogWarnings(*current());
   BeginAnnouncement();
 }
@@ -63,6 +66,7 @@ Status LiveConfig::Reload() {
     database_->SetAggregates(config->aggregates);
     database_->SetRetention(config->retention);
   }
+  scraper_.Configure(config->scrape_jobs, *database_);
   Log(Severity::kInfo, "reloaded {:?}{}", config->path,
       changed ? "; the policies changed, so nothing is downsampled or expires for an hour" : "");
   LogWarnings(*config);

@@ -10,6 +10,7 @@
 #include "server/access/exposure.h"
 #include "server/config/config.h"
 #include "server/config/forecast.h"
+#include "server/scrape/scraper.h"
 
 namespace varve::server {
 
@@ -22,7 +23,7 @@ struct AggregateReport {
 // The configuration that a server runs on. Thread-safe.
 class LiveConfig {
  public:
-  LiveConfig(Config config, Exposure exposure);
+  LiveConfig(Config config, Exposure exposure, scrape::Scraper& scraper);
   ~LiveConfig();
 
   // Call once, before any method that needs the database. `database` has the configuration's
@@ -47,6 +48,7 @@ class LiveConfig {
   void EndAnnouncement();
 
   const Exposure exposure_;
+  scrape::Scraper& scraper_;
   engine::Database* database_ = nullptr;
   // Under it, the database's settings are those of `current_`. Changing them may have to wait.
   mutable std::mutex settings_mutex_;

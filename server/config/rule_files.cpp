@@ -8,7 +8,7 @@
 #include <set>
 
 #include "server/config/aggregates.h"
-#include "server/config/files.h"
+#include "server/config/prometheus_yaml.h"
 #include "server/config/yaml.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
@@ -48,42 +48,6 @@ Status CheckKeys(const Setting& table, Level level) {
       "a rule is a mapping, as in - record: job:requests:rate5m"};
   if (table.kind != Setting::kTable) return table.Fail(kShapes[level]);
   return table.CheckKeys(kSections[level], kSections);
-}
-
-// As in Prometheus, a key whose value is empty is as good as absent.
-const Setting* FindGiven(const Setting& table, std::string_view key) {
-  const Setting* found = table.Find(key);
-  return found == nullptr || (found->text.empty() && found->parts.empty()) ? nullptr : found;
-}
-
-// Null if it is not given.
-Result<const Setting*> Find(const Setting& table, std::string_view key, Setting::Kind kind) {
-  const Setting* found = FindGiven(table, key);
-  if (found == nullptr || found->kind == kind) return found;
-  const std::string_view wanted =
-      kind == Setting::kText   ? "text: put a value that starts with { or [ in quotes"
-      : kind == Setting::kList ? "a list, with a dash before each item"
-                               : "a mapping, with a line such as team: web for each";
-  return found->Fail(fmt::format("{} must be {}", key, wanted));
-}
-
-Status ForEachItem(const Setting& table, std::string_view key, const auto& read) {
-  VARVE_ASSIGN(const Setting* list, Find(table, key, Setting::kList));
-  if (list == nullptr) return {};
-  for (const Setting& item : list->parts) {
-    if (!item.IsNull()) VARVE_TRY(read(item));
-  }
-  return {};
-}
-
-// 0 if it is not given.
-Result<int64_t> ReadDuration(const Setting& table, std::string_view key) {
-  VARVE_ASSIGN(const Setting* setting, Find(table, key, Setting::kText));
-  if (setting == nullptr) return 0;
-  Result<int64_t> duration_ns = query::ParseDuration(setting->text);
-  if (duration_ns.ok()) return duration_ns;
-  return setting->Fail(fmt::format("{}: {}; write whole numbers with units, as in 30s or 1m30s",
-                                   key, duration_ns.status().message()));
 }
 
 Status ReadLabels(const Setting& owner, query::AggregateRule& rule) {
@@ -204,29 +168,10 @@ class RuleFile {
 }  // namespace
 
 Status ReadRuleFiles(const Setting& list, Config& config) {
-  const auto is_path = [](const Setting& item) { return !item.text.empty(); };
-  if (list.kind != Setting::kList || !std::ranges::all_of(list.parts, is_path)) {
-    return list.Fail(R"(rule_files must be a list of paths, as in rule_files = ["rules/*.yml"])");
-  }
-  std::set<std::filesystem::path> seen;
-  for (const Setting& pattern : list.parts) {
-    const Result<std::vector<std::string>> paths = FindFiles(pattern.text, config.path);
-    if (!paths.ok()) return pattern.Fail(paths.status().message());
-    if (paths->empty()) {
-      config.warnings.push_back(pattern.Remark(
-          fmt::format("no file matches {}; a relative path starts in this file's folder",
-                      Quoted(pattern.text))));
-    }
-    for (const std::string& path : *paths) {
-      std::error_code unresolved;
-      const std::filesystem::path real = std::filesystem::canonical(path, unresolved);
-      if (!unresolved && !seen.insert(real).second) continue;
-      const Result<std::string> yaml = ReadStart(path, kMaxYamlBytes, "the rule file");
-      if (!yaml.ok()) return pattern.Fail(yaml.status().message());
-      VARVE_TRY(RuleFile(path, config).Read(*yaml));
-    }
-  }
-  return {};
+  return ForEachYamlFile(list, R"("rules/*.yml")", "the rule file", config,
+                         [&](const std::string& path, const std::string& yaml) {
+                           return RuleFile(path, config).Read(yaml);
+                         });
 }
 
 }  // namespace varve::server

@@ -20,7 +20,7 @@ enum SectionKind : uint8_t {
 inline Status CheckKeys(const Setting& table, SectionKind kind) {
   static const Section kSections[] = {
       {"at the top of the file, above the first [[policy]] or [[aggregate]]",
-       {"max_disk", "rule_files", "policy", "aggregate", "token", "tls"}},
+       {"max_disk", "rule_files", "scrape_files", "policy", "aggregate", "token", "tls"}},
       {"in a policy, below a [[policy]] line", {"match", "raw", "tiers", "lookback"}},
       {R"(in a tier, as in tiers = [{ every = "1m", keep = "90d" }])", {"every", "keep"}},
       {"in an aggregate, below an [[aggregate]] line",

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "server/http/text.h"
 #include "server/import/json_lines.h"
+#include "server/protocol/exposition.h"
 #include "server/protocol/line/names.h"
 #include "server/protocol/line/parser.h"
 #include "server/protocol/line/time_scale.h"
 #include "server/protocol/refusals.h"
+#include "server/protocol/series_batch.h"
 #include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
 
@@ -17,11 +20,11 @@ namespace {
 // Read as nanoseconds, today's seconds, milliseconds and microseconds all land before its end.
 constexpr TimeRange kJanuary1970 = {0, 31 * 86'400 * kNanosPerSecond - 1};
 
-Status CheckUnit(const engine::WriteBatch& batch) {
+Status CheckUnit(const engine::WriteBatch& batch, std::string_view unit, int64_t unit_ns) {
   for (const engine::WriteBatch::Point& point : batch.points) {
     if (!kJanuary1970.Contains(point.time)) continue;
-    return Error(StatusCode::kInvalid, "{}: in nanoseconds, {} is {}", kUnitInDoubt, point.time,
-                 FormatTime(point.time));
+    return Error(StatusCode::kInvalid, "{}: in {}, {} is {}", kUnitInDoubt, unit,
+                 point.time / unit_ns, FormatTime(point.time));
   }
   return {};
 }
@@ -35,7 +38,7 @@ Result<ImportReport> ImportLines(std::string_view body, const ImportOptions& opt
       .labels = options.labels};
   ImportReport report;
   VARVE_ASSIGN(static_cast<IngestReport&>(report), line::Parse(body, line_options, batch));
-  if (!options.precision) VARVE_TRY(CheckUnit(batch));
+  if (!options.precision) VARVE_TRY(CheckUnit(batch, "nanoseconds", 1));
   report.undated = std::ranges::count(batch.points,
                                       line::TimeScale(line_options.precision).Truncate(options.now),
                                       &engine::WriteBatch::Point::time);
@@ -46,7 +49,52 @@ Result<ImportReport> ImportLines(std::string_view body, const ImportOptions& opt
   return report;
 }
 
+// Its types and help texts are left out.
+Result<ImportReport> ImportExposition(std::string_view body, const ImportOptions& options,
+                                      engine::WriteBatch& batch, ImportTarget& target) {
+  const bool is_open_metrics = options.format == ImportFormat::kOpenMetrics;
+  SeriesBatch samples(options.database, options.labels, batch);
+  ImportReport report;
+  ExposedLabels labels;
+  Bytes key;
+  std::string_view series;  // That `key` is of.
+  const auto add = [&](std::string_view text) -> Status {
+    VARVE_ASSIGN(const ExposedLine line, ExposedLine::Parse(text, is_open_metrics));
+    if (line.kind != ExposedLine::kSample) return {};
+    if (line.series != series) {
+      VARVE_TRY(ReadExposedLabels(line.series, labels));
+      key.clear();
+      for (const auto& [name, value] : labels) AppendLabel(name, value, key);
+      series = line.series;
+    }
+    samples.NameByCopy(key.view(), report.lines);
+    samples.AddFloat(line.time.value_or(FloorTo(options.now, kNanosPerMilli)), line.value);
+    report.undated += line.time ? 0 : 1;
+    report.exemplars_skipped += line.has_exemplar ? 1 : 0;
+    return {};
+  };
+  for (std::string_view rest = body; !rest.empty();) {
+    const std::string_view text = TakeUntil(rest, '\n');
+    ++report.lines;
+    RefuseLineIfFailed(add(text), text, report);
+    VARVE_TRY(samples.Pace());
+  }
+  if (!is_open_metrics && !options.precision)
+    VARVE_TRY(CheckUnit(batch, "milliseconds", kNanosPerMilli));
+  VARVE_TRY(batch.Reserve());
+  VARVE_ASSIGN(const engine::WriteOutcome outcome, target.Store(batch, {}, samples.keys()));
+  AddOutcome(outcome, batch, SpellKey, body, report);
+  report.samples = report.stored;
+  return report;
+}
+
 }  // namespace
+
+std::optional<ImportFormat> FindImportFormat(std::string_view name) {
+  const auto* const known = std::ranges::find(kImportFormatNames, name);
+  if (known == kImportFormatNames.end()) return std::nullopt;
+  return static_cast<ImportFormat>(known - kImportFormatNames.begin());
+}
 
 Result<std::optional<Precision>> ParseImportPrecision(std::string_view text) {
   if (text.empty()) return std::optional<Precision>();
@@ -76,8 +124,10 @@ Result<ImportReport> Import(std::string_view body, const ImportOptions& options,
       return Error(StatusCode::kInvalid, "the label {} is set twice", Quoted(label.name));
     }
   }
-  return (options.format == ImportFormat::kJsonLines ? ImportJsonLines : ImportLines)(
-      body, options, batch, target);
+  const auto read = options.format == ImportFormat::kLineProtocol ? ImportLines
+                    : options.format == ImportFormat::kJsonLines  ? ImportJsonLines
+                                                                  : ImportExposition;
+  return read(body, options, batch, target);
 }
 
 }  // namespace varve::server

@@ -13,7 +13,10 @@
 
 namespace varve::server {
 
-enum class ImportFormat : uint8_t { kLineProtocol, kJsonLines };
+enum class ImportFormat : uint8_t { kLineProtocol, kJsonLines, kPrometheus, kOpenMetrics };
+inline constexpr std::array<std::string_view, 4> kImportFormatNames = {"lp", "jsonl", "prometheus",
+                                                                       "openmetrics"};
+std::optional<ImportFormat> FindImportFormat(std::string_view name);
 
 struct ImportOptions {
   ImportFormat format = ImportFormat::kLineProtocol;

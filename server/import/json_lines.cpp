@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "engine/model/metric.h"
 #include "server/http/text.h"
 #include "server/import/json_record.h"
 #include "server/protocol/line/source.h"
@@ -56,6 +57,12 @@ class BatchFiller {
 
 class Decoder {
  public:
+  // The final steps of aggregates with one `every`.
+  struct Steps {
+    WriteBatch points;
+    BatchFiller filler{points};
+  };
+
   Decoder(const ImportOptions& options, WriteBatch& samples)
       : context_(KeyContext("JSON lines", options.database, options.labels)),
         samples_(samples),
@@ -67,28 +74,41 @@ class Decoder {
     VARVE_ASSIGN(const JsonRecord record, Read(line));
     WriteBatch::Point point = {.key_fingerprint = fingerprint_, .key = key_, .origin = number};
     if (record.is_bucket()) {
-      VARVE_ASSIGN(const engine::Bucket bucket, record.ReadBucket());
+      VARVE_ASSIGN(const engine::Bucket bucket, record.ReadBucket(histograms_));
       point.time = bucket.last_time;
       bucket_filler_.Add(point, field_, ValueType::kInteger, std::ssize(buckets_));
       buckets_.push_back(bucket);
       return {};
     }
-    VARVE_ASSIGN(const JsonRecord::Sample sample, record.ReadSample());
+    VARVE_ASSIGN(const int64_t step_length_ns, record.ReadStepLength());
+    Steps* const steps = step_length_ns == 0 ? nullptr : &steps_[step_length_ns];
+    VARVE_ASSIGN(const JsonRecord::Sample sample,
+                 record.ReadSample((steps ? steps->points : samples_).text_pool));
     point.time = sample.time;
-    const bool is_text = sample.type == ValueType::kString;
-    sample_filler_.Add(point, field_, sample.type,
-                       is_text ? samples_.AddText(sample.text) : sample.word);
+    if (steps == nullptr) {
+      sample_filler_.Add(point, field_, sample.type, sample.word);
+      return {};
+    }
+    // A step has no spelling, so its name must not depend on one.
+    if (!field_.empty() && field_ != engine::kValueField) {
+      return {StatusCode::kInvalid, "a step has no measurement and field"};
+    }
+    steps->points.step_length_ns = step_length_ns;
+    steps->filler.Add(point, "", sample.type, sample.word);
+    step_bytes_ += 2 * line.size();
     return {};
   }
 
   // As WriteBatch::Reserve, for both batches. A bucket has copies in a head and in a rewrite.
   Status Reserve() {
-    samples_.decoder_bytes = buckets_.size() * 8 * sizeof(engine::Bucket) + layout_bytes_;
+    samples_.decoder_bytes = buckets_.size() * 8 * sizeof(engine::Bucket) +
+                             3 * histograms_.used_bytes() + step_bytes_ + layout_bytes_;
     return samples_.Reserve();
   }
 
   const WriteBatch& bucket_points() const { return bucket_points_; }
   std::span<const engine::Bucket> buckets() const { return buckets_; }
+  const std::map<int64_t, Steps>& steps() const { return steps_; }
 
  private:
   // Most lines start as the one before did, up to their time, and then only the rest is parsed.
@@ -120,6 +140,9 @@ class Decoder {
   WriteBatch bucket_points_;
   BatchFiller bucket_filler_{bucket_points_};
   std::vector<engine::Bucket> buckets_;
+  engine::HistogramStore histograms_;  // Of those.
+  std::map<int64_t, Steps> steps_;
+  size_t step_bytes_ = 0;
   size_t layout_bytes_ = 0;  // At most.
 
   // The series of the last line.
@@ -143,12 +166,7 @@ Result<ImportReport> ImportJsonLines(std::string_view body, const ImportOptions&
     if (++report.lines % kLinesPerReserve == 0) VARVE_TRY(decoder.Reserve());
     TakePrefix(text, line::kByteOrderMark);
     text = Trim(text);
-    const Status status = text.empty() ? Status() : decoder.Add(text, report.lines);
-    if (status.ok()) continue;
-    ++report.refused;
-    if (!CanListMore(report)) continue;
-    report.refusals.push_back(
-        {report.lines, std::string(status.message()), Excerpt(text, kRefusalTextBytes)});
+    if (!text.empty()) RefuseLineIfFailed(decoder.Add(text, report.lines), text, report);
   }
 
   VARVE_TRY(decoder.Reserve());
@@ -158,6 +176,10 @@ Result<ImportReport> ImportJsonLines(std::string_view body, const ImportOptions&
   if (!decoder.buckets().empty()) {
     VARVE_ASSIGN(outcome, target.Store(decoder.bucket_points(), decoder.buckets(), keys));
     AddOutcome(outcome, decoder.bucket_points(), LineOf, body, report);
+  }
+  for (const auto& [length_ns, steps] : decoder.steps()) {
+    VARVE_ASSIGN(outcome, target.Store(steps.points, {}, keys));
+    AddOutcome(outcome, steps.points, LineOf, body, report);
   }
   report.samples = report.stored;
   return report;

@@ -6,10 +6,12 @@
 
 #include "engine/base/error.h"
 #include "engine/model/every.h"
+#include "engine/model/histogram_math.h"
 #include "engine/model/metric.h"
 #include "query/query.h"
 #include "server/http/text.h"
 #include "server/protocol/export_writer.h"
+#include "server/protocol/histogram_json.h"
 #include "server/protocol/ingest.h"
 #include "server/protocol/row_rules.h"
 #include "server/protocol/text.h"
@@ -23,7 +25,7 @@ using engine::Word;
 using Json = nlohmann::json;
 
 // A parsed value takes many times its text, so a long line is given up at this many parts.
-constexpr size_t kMaxParts = 4 * kMaxLabels;
+constexpr size_t kMaxParts = 4 * kMaxLabels + 20 * compression::kMaxHistogramBuckets;
 
 // Null if there is no such member.
 const Json& Member(const Json& object, std::string_view name) {
@@ -100,6 +102,9 @@ Status CheckBucket(const Bucket& bucket, Timestamp end) {
   if (engine::IsStaleMarker(bucket.first) || engine::IsStaleMarker(bucket.last)) {
     return {StatusCode::kInvalid, "a bucket holds no staleness marker"};
   }
+  if (!IsOfOneKind(bucket)) {
+    return {StatusCode::kInvalid, "a bucket holds either floats, or histograms of one kind"};
+  }
   return bucket.min > bucket.max ? Expected("min", "at most 'max'") : Status();
 }
 
@@ -129,8 +134,8 @@ Result<JsonRecord> JsonRecord::Parse(std::string_view line) {
 
 bool JsonRecord::HasOnlySample() const {
   const size_t bits = object_.contains("bits") ? 1 : 0;
-  return object_.size() == 3 + bits && object_.contains("time") && object_.contains("type") &&
-         object_.contains("value") &&
+  return object_.size() == 3 + bits + object_.count("step") && object_.contains("time") &&
+         object_.contains("type") && object_.contains("value") &&
          (bits == 1 || !Member(object_, "value").is_string() || Member(object_, "type") != "float");
 }
 
@@ -166,7 +171,7 @@ bool JsonRecord::is_bucket() const {
   return type.ok() && *type == "bucket";
 }
 
-Result<Bucket> JsonRecord::ReadBucket() const {
+Result<Bucket> JsonRecord::ReadBucket(engine::HistogramStore& histograms) const {
   const Json& value = Member(object_, "value");
   Bucket bucket{};
   VARVE_ASSIGN(const std::string_view every, Text(value, "every"));
@@ -178,29 +183,62 @@ Result<Bucket> JsonRecord::ReadBucket() const {
   VARVE_ASSIGN(bucket.first_time, WholeNumber<Timestamp>(value, "first_time"));
   VARVE_ASSIGN(bucket.last_time, WholeNumber<Timestamp>(value, "last_time"));
   for (const auto& [name, member] : kBucketFigures) {
+    if (const Json& figure = Member(value, name); figure.is_object()) {
+      Bytes packed;
+      VARVE_TRY(PackHistogramJson(figure, packed));
+      bucket.*member = histograms.Unpack(packed.view());
+      continue;
+    }
     VARVE_ASSIGN(const Word word, FloatBits(value, name, fmt::format("{}_bits", name)));
-    bucket.*member = std::bit_cast<double>(word);
+    bucket.*member = engine::AsNumber(ValueType::kFloat, word);
   }
   VARVE_TRY(CheckBucket(bucket, end));
   return bucket;
 }
 
-Result<JsonRecord::Sample> JsonRecord::ReadSample() const {
+Result<int64_t> JsonRecord::ReadStepLength() const {
+  if (!object_.contains("step")) return 0;
+  VARVE_ASSIGN(const std::string_view text, Text(object_, "step"));
+  VARVE_ASSIGN(const Timestamp time, WholeNumber<Timestamp>(object_, "time"));
+  Result<int64_t> length_ns = query::ParseDuration(text);
+  if (!length_ns.ok() || *length_ns <= 0 || *length_ns > engine::kLongestEveryNs ||
+      time % *length_ns != 0) {
+    return Expected("step", "a duration up to 1y, of which 'time' is a multiple");
+  }
+  const Json& type = Member(object_, "type");
+  if ((type != "float" && type != "histogram") || Member(object_, "value") == "stale") {
+    return Status(StatusCode::kInvalid,
+                  "a step is a float or a histogram, and no staleness marker");
+  }
+  return length_ns;
+}
+
+Result<JsonRecord::Sample> JsonRecord::ReadSample(Bytes& text_pool) const {
   Sample sample{};
   VARVE_ASSIGN(sample.time, WholeNumber<Timestamp>(object_, "time"));
   VARVE_ASSIGN(const std::string_view type, Text(object_, "type"));
   const auto* const known = std::ranges::find(kTypeNames, type);
   if (known == kTypeNames.end()) {
-    return Expected("type", "float, int, uint, bool, string or bucket");
+    return Expected("type", "float, int, uint, bool, string, histogram or bucket");
   }
   sample.type = static_cast<ValueType>(known - kTypeNames.begin());
-  if (sample.type != ValueType::kString) {
+  if (!IsPooled(sample.type)) {
     VARVE_ASSIGN(sample.word, WordOf(object_, sample.type));
     return sample;
   }
-  VARVE_ASSIGN(sample.text, Text(object_, "value"));
-  if (sample.text.size() <= kMaxStringBytes) return sample;
-  return Error(StatusCode::kInvalid, "the string is over the limit of {} bytes", kMaxStringBytes);
+  const size_t start = text_pool.size();
+  if (sample.type == ValueType::kHistogram) {
+    VARVE_TRY(PackHistogramJson(Member(object_, "value"), text_pool));
+  } else {
+    VARVE_ASSIGN(const std::string_view text, Text(object_, "value"));
+    if (text.size() > kMaxStringBytes) {
+      return Error(StatusCode::kInvalid, "the string is over the limit of {} bytes",
+                   kMaxStringBytes);
+    }
+    text_pool.Append(text);
+  }
+  sample.word = engine::TextWord(start, text_pool.size() - start);
+  return sample;
 }
 
 }  // namespace varve::server

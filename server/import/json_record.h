@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
+#include "engine/model/histogram.h"
 #include "engine/write_batch.h"
 
 namespace varve::server {
@@ -20,15 +21,17 @@ class JsonRecord {
   Status ReadSeries(engine::RowLabels& row, std::string_view& field) const;
 
   bool is_bucket() const;
-  Result<engine::Bucket> ReadBucket() const;
+  Result<engine::Bucket> ReadBucket(engine::HistogramStore& histograms) const;
+
+  // The `every` of the aggregate that the sample is a final step of, or 0.
+  Result<int64_t> ReadStepLength() const;
 
   struct Sample {
     Timestamp time;
     engine::ValueType type;
-    engine::Word word;      // Of any type but a string,
-    std::string_view text;  // which is here.
+    engine::Word word;
   };
-  Result<Sample> ReadSample() const;
+  Result<Sample> ReadSample(Bytes& text_pool) const;
 
  private:
   explicit JsonRecord(nlohmann::json object) : object_(std::move(object)) {}

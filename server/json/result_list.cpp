@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 
+#include "engine/model/histogram.h"
 #include "server/json/number.h"
 #include "server/json/text.h"
 
@@ -14,6 +15,7 @@ namespace {
 using query::ValueType;
 
 constexpr size_t kUsualPointBytes = 24;
+constexpr size_t kUsualHistogramBytes = 4096;
 // Room is made for this many points at a time, at their longest.
 constexpr size_t kPointsPerStep = 256;
 constexpr size_t kMaxTimeChars = 15;  // -9223372036.855
@@ -63,6 +65,33 @@ char* PrintPoints(std::span<const double> values, OpeningAt opening_at, char* ou
   return out;
 }
 
+bool HasHistograms(const query::Answer& answer, const query::Answer::Series& series) {
+  return answer.may_hold_histograms && std::ranges::any_of(series.values, engine::IsHistogram);
+}
+
+void AppendQuoted(std::string_view before, double value, Bytes& out) {
+  out.Append(before);
+  out.push_back('"');
+  out.resize(PrintNumber(value, out.Extend(query::kMaxValueChars)) - out.data());
+  out.push_back('"');
+}
+
+// A bucket starts with which bounds it includes: 0 the upper, 1 the lower, 3 both.
+void AppendHistogram(const engine::Histogram& histogram, Bytes& out) {
+  AppendQuoted(R"({"count":)", histogram.count(), out);
+  AppendQuoted(R"(,"sum":)", histogram.sum(), out);
+  thread_local std::vector<engine::Histogram::Bin> bins;
+  histogram.ListBins(bins);
+  for (const engine::Histogram::Bin& bin : bins) {
+    out.Append(&bin == bins.data() ? R"(,"buckets":[)" : ",");
+    AppendQuoted(!bin.has_lower() ? "[0," : bin.has_upper() ? "[3," : "[1,", bin.lower, out);
+    AppendQuoted(",", bin.upper, out);
+    AppendQuoted(",", bin.count, out);
+    out.push_back(']');
+  }
+  out.Append(bins.empty() ? "}" : "]}");
+}
+
 }  // namespace
 
 ResultList::Opening ResultList::Opening::At(Timestamp time) {
@@ -81,7 +110,9 @@ ResultList::ResultList(const query::Answer& answer) : answer_(answer) {
 
 size_t ResultList::EstimateBytes(size_t index) const {
   const query::Answer::Series& series = answer_.series[index];
-  return EstimateLabelBytes(series.tags) + series.values.size() * kUsualPointBytes;
+  const size_t point_bytes =
+      HasHistograms(answer_, series) ? kUsualHistogramBytes : kUsualPointBytes;
+  return EstimateLabelBytes(series.tags) + series.values.size() * point_bytes;
 }
 
 void ResultList::Append(size_t index, Bytes& out) const {
@@ -90,6 +121,7 @@ void ResultList::Append(size_t index, Bytes& out) const {
   const query::Answer::Series& series = answer_.series[index];
   out.Append(R"({"metric":)");
   AppendLabels(series, out);
+  if (HasHistograms(answer_, series)) return AppendWithHistograms(series, out);
   out.Append(is_matrix ? R"(,"values":)" : R"(,"value")");
   const size_t first_comma = out.size();
   AppendPoints(series, out);
@@ -111,6 +143,31 @@ void ResultList::AppendPoints(const query::Answer::Series& series, Bytes& out) c
         shared ? PrintPoints(values, stored, start) : PrintPoints(values, fresh, start);
     out.resize(end - out.data());
   }
+}
+
+// Its floats, if it has any, and its histograms are lists of their own.
+void ResultList::AppendWithHistograms(const query::Answer::Series& series, Bytes& out) const {
+  const bool is_matrix = answer_.type == ValueType::kMatrix;
+  for (const bool histograms : {false, true}) {
+    bool is_open = false;
+    for (size_t i = 0; i < series.values.size(); ++i) {
+      const double value = series.values[i];
+      if (query::IsAbsent(value) || engine::IsHistogram(value) != histograms) continue;
+      if (std::exchange(is_open, true)) {
+        out.push_back(',');
+      } else {
+        out.Append(!histograms ? R"(,"values":[)"
+                   : is_matrix ? R"(,"histograms":[)"
+                               : R"(,"histogram":)");
+      }
+      const Opening opening = Opening::At(series.times[i]);
+      out.Append(std::string_view(opening.text.data(), opening.size - 1).substr(1));
+      histograms ? AppendHistogram(engine::HistogramOf(value), out) : AppendQuoted("", value, out);
+      out.push_back(']');
+    }
+    if (is_open && is_matrix) out.push_back(']');
+  }
+  out.push_back('}');
 }
 
 void ResultList::AppendLoneValue(Bytes& out) const {

@@ -31,6 +31,7 @@ class ResultList final : public List {
 
   // Each point comes with a comma before it.
   void AppendPoints(const query::Answer::Series& series, Bytes& out) const;
+  void AppendWithHistograms(const query::Answer::Series& series, Bytes& out) const;
   void AppendLoneValue(Bytes& out) const;
 
   const query::Answer& answer_;

@@ -8,6 +8,8 @@
 #include <map>
 
 #include "engine/base/error.h"
+#include "engine/model/histogram.h"
+#include "server/protocol/histogram_json.h"
 #include "server/protocol/ingest.h"
 #include "server/protocol/line/names.h"
 #include "server/protocol/quoting.h"
@@ -46,6 +48,14 @@ void AppendScalar(ValueType type, Word word, Bytes& out) {
   out.Append(word != 0 ? "true" : "false");
 }
 
+std::string JsonOfHistogram(double number) {
+  Bytes packed;
+  Bytes json;
+  engine::HistogramOf(number).Pack(packed);
+  AppendHistogramJson(packed.view(), json);
+  return std::string(json.view());
+}
+
 // As in {host="a",region="b"}, on one line whatever the labels hold.
 void AppendTags(const engine::Tags& tags, Bytes& out) {
   out.push_back('{');
@@ -72,7 +82,8 @@ class LineProtocolWriter final : public ExportWriter {
     }
     for (size_t i = 0; i < samples.size(); ++i) {
       const ValueType type = samples.types[i];
-      const std::string_view non_finite = NonFiniteName(type, samples.words[i]);
+      const std::string_view non_finite =
+          type == ValueType::kHistogram ? "histogram" : NonFiniteName(type, samples.words[i]);
       if (!non_finite.empty()) out.Append("# line protocol cannot hold this; use format=jsonl: ");
       out.Append(prefix_.view());
       if (!non_finite.empty()) {
@@ -159,6 +170,9 @@ class JsonLinesWriter final : public ExportWriter {
       out.Append(NameOf(samples.types[i]));
       out.Append(R"(","value":)");
       AppendValue(samples, i, out);
+      if (!samples.step_lengths_ns.empty() && samples.step_lengths_ns[i] != 0) {
+        out.Append(fmt::format(R"(,"step":"{}")", FormatDuration(samples.step_lengths_ns[i])));
+      }
       out.Append("}\n");
     }
   }
@@ -174,7 +188,11 @@ class JsonLinesWriter final : public ExportWriter {
                       bucket.count, bucket.first_time));
       for (const auto& [name, member] : kBucketFigures) {
         out.Append(fmt::format(R"(,"{}":)", name));
-        AppendFloat(std::bit_cast<Word>(bucket.*member), name, out);
+        if (engine::IsHistogram(bucket.*member)) {
+          out.Append(JsonOfHistogram(bucket.*member));
+        } else {
+          AppendFloat(std::bit_cast<Word>(bucket.*member), name, out);
+        }
       }
       out.Append("}}\n");
     }
@@ -204,6 +222,8 @@ class JsonLinesWriter final : public ExportWriter {
     const Word word = samples.words[index];
     if (type == ValueType::kString) {
       AppendJsonString(samples.text(index), out);
+    } else if (type == ValueType::kHistogram) {
+      AppendHistogramJson(samples.text(index), out);
     } else if (type == ValueType::kFloat) {
       AppendFloat(word, "", out);
     } else if (type == ValueType::kBoolean) {
@@ -241,6 +261,10 @@ class CsvWriter final : public ExportWriter {
       StartRow(samples.times[i], NameOf(type), out);
       if (type == ValueType::kString) {
         AppendCsvCell(samples.text(i), out);
+      } else if (type == ValueType::kHistogram) {
+        Bytes json;
+        AppendHistogramJson(samples.text(i), json);
+        AppendCsvCell(json.view(), out);
       } else {
         AppendValue(type, samples.words[i], out);
       }
@@ -255,11 +279,17 @@ class CsvWriter final : public ExportWriter {
       const std::string every = FormatDuration(bucket.width_ns);
       const auto row = [&](std::string_view figure, double value) {
         StartRow(bucket.last_time, fmt::format("{} {}", every, figure), out);
-        AppendValue(ValueType::kFloat, std::bit_cast<Word>(value), out);
+        engine::IsHistogram(value)
+            ? AppendCsvCell(JsonOfHistogram(value), out)
+            : AppendValue(ValueType::kFloat, std::bit_cast<Word>(value), out);
         out.Append("\r\n");
       };
       const auto count = static_cast<double>(bucket.count);
       row("count", count);
+      if (engine::IsHistogram(bucket.sum)) {
+        row("sum", bucket.sum);
+        continue;
+      }
       row("mean", bucket.sum / count);
       row("min", bucket.min);
       row("max", bucket.max);

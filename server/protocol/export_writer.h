@@ -20,7 +20,7 @@ Result<ExportFormat> ParseExportFormat(std::string_view text);
 
 // The words of JSON Lines and CSV. The first are by ValueType.
 inline constexpr std::array<std::string_view, engine::kValueTypeCount> kTypeNames = {
-    "float", "int", "uint", "bool", "string"};
+    "float", "int", "uint", "bool", "string", "histogram"};
 inline constexpr std::pair<std::string_view, double engine::Bucket::*> kBucketFigures[] = {
     {"first", &engine::Bucket::first}, {"last", &engine::Bucket::last},
     {"min", &engine::Bucket::min},     {"max", &engine::Bucket::max},

@@ -2,6 +2,7 @@
 
 // What the write protocols share.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -22,6 +23,10 @@ inline constexpr size_t kMaxStringBytes = size_t{16} << 20;
 // Line numbers and the places of strings have 32 bits. Beyond this a whole body is kLimit.
 inline constexpr size_t kMaxDecodedBodyBytes = size_t{1} << 31;
 
+// The types of metric families, in the order of remote write's numbers for them.
+inline constexpr std::array<std::string_view, 8> kMetricTypes = {
+    "unknown", "counter", "gauge", "histogram", "gaugehistogram", "summary", "info", "stateset"};
+
 // A line or a series that was not stored. Its text is valid UTF-8, whatever was sent.
 struct Refusal {
   uint32_t number = 0;  // Of the physical line, or of the series within its request; from 1.
@@ -29,13 +34,15 @@ struct Refusal {
   std::string text;  // The start of the line, or the series as a selector.
 };
 
-// What became of a request, counted in lines for line protocol and in samples for remote write.
+// What became of a request, counted in lines for text, in data points for OTLP and otherwise in
+// samples.
 struct IngestReport {
   size_t stored = 0;
   size_t refused = 0;
   // The first ones, at most WriteOutcome::kMaxRefusalsListed, in the order they were sent.
   std::vector<Refusal> refusals;
-  uint32_t lines = 0;  // Of a body of text, blank ones and all.
+  size_t exemplars_skipped = 0;  // No fault: they are not among the refused.
+  uint32_t lines = 0;            // Of a body of text, blank ones and all.
 };
 
 }  // namespace varve::server

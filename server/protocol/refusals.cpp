@@ -7,6 +7,14 @@
 
 namespace varve::server {
 
+void RefuseLineIfFailed(const Status& verdict, std::string_view line, IngestReport& report) {
+  if (verdict.ok()) return;
+  ++report.refused;
+  if (!CanListMore(report)) return;
+  report.refusals.push_back(
+      {report.lines, std::string(verdict.message()), Excerpt(line, kRefusalTextBytes)});
+}
+
 void CountPoint(const engine::WriteBatch::Point& point, const Status& verdict,
                 engine::WriteOutcome& outcome) {
   if (verdict.ok()) {

@@ -18,6 +18,9 @@ inline bool CanListMore(const IngestReport& report) {
   return report.refusals.size() < engine::WriteOutcome::kMaxRefusalsListed;
 }
 
+// Refuses the last line that `report` has counted, unless `verdict` is a success.
+void RefuseLineIfFailed(const Status& verdict, std::string_view line, IngestReport& report);
+
 // For a dry run: counts a point as stored, or as refused for `verdict`.
 void CountPoint(const engine::WriteBatch::Point& point, const Status& verdict,
                 engine::WriteOutcome& outcome);

@@ -1,74 +1,55 @@
 #include "server/protocol/remote_write.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <array>
-#include <protozero/exception.hpp>
-#include <protozero/pbf_reader.hpp>
-#include <string>
-#include <vector>
 
 #include "engine/base/error.h"
-#include "server/protocol/refusals.h"
-#include "server/protocol/row_rules.h"
-#include "server/protocol/text.h"
+#include "server/protocol/protobuf.h"
+#include "server/protocol/series_batch.h"
 
 namespace varve::server {
 namespace {
 
-using protozero::pbf_reader;
-using protozero::pbf_wire_type;
-
-// The field numbers of Prometheus's messages, in the type that protozero reads them as.
+// The field numbers of Prometheus's messages, in the type that protozero reads them as. Those that
+// end in 2 are of version 2.0.
 // NOLINTBEGIN(performance-enum-size)
-enum RequestField : uint32_t { kSeries = 1, kMetadata = 3, kSeriesOfVersion2 = 5 };
-enum SeriesField : uint32_t { kLabel = 1, kSample = 2, kExemplar = 3, kHistogram = 4 };
-enum LabelField : uint32_t { kLabelName = 1, kLabelValue = 2 };
+enum RequestField : uint32_t { kSeries = 1, kMetadata = 3, kSymbol2 = 4, kSeries2 = 5 };
+enum SeriesField : uint32_t { kSample = 2, kExemplar = 3, kHistogram = 4 };
+enum SeriesField2 : uint32_t { kHistogram2 = 3, kExemplar2 = 4, kMetadata2 = 5 };
 enum SampleField : uint32_t { kSampleValue = 1, kSampleTime = 2 };
 enum MetadataField : uint32_t { kType = 1, kFamily = 2, kHelp = 4, kUnit = 5 };
+enum MetadataField2 : uint32_t { kHelp2 = 3, kUnit2 = 4 };
+enum HistogramField : uint32_t {
+  kCount = 1,
+  kFloatCount,
+  kSum,
+  kSchema,
+  kZeroThreshold,
+  kZeroCount,
+  kFloatZeroCount,
+  kNegativeSpan,
+  kNegativeDeltas,
+  kNegativeCounts,
+  kPositiveSpan,
+  kPositiveDeltas,
+  kPositiveCounts,
+  kResetHint,
+  kHistogramTime,
+  kCustomBounds,
+};
+enum SpanField : uint32_t { kSpanOffset = 1, kSpanLength = 2 };
 // NOLINTEND(performance-enum-size)
 
-constexpr size_t kPointsPerReserve = 1024;
-
-// Broken protobuf is thrown, as protozero does it, and never leaves this file.
-struct WrongWireType : protozero::exception {
-  const char* what() const noexcept override { return "a field has the wrong wire type"; }
-};
-
-pbf_reader& Typed(pbf_reader& field, pbf_wire_type type) {
-  if (field.wire_type() != type) throw WrongWireType();
-  return field;
-}
-
-[[gnu::always_inline]] inline std::string_view BytesOf(pbf_reader& field) {
-  const protozero::data_view bytes = Typed(field, pbf_wire_type::length_delimited).get_view();
-  return {bytes.data(), bytes.size()};
-}
-
-pbf_reader FieldsOf(std::string_view message) { return {message.data(), message.size()}; }
-
-// Calls `visit` with the name and value of each label in `key`, a run of a TimeSeries' fields.
-template <typename Visit>
-void ForEachLabel(std::string_view key, Visit visit) {
-  for (pbf_reader series = FieldsOf(key); series.next(kLabel);) {
-    std::string_view name;
-    std::string_view value;
-    for (pbf_reader label = FieldsOf(BytesOf(series)); label.next();) {
-      if (label.tag() == kLabelName) {
-        name = BytesOf(label);
-      } else if (label.tag() == kLabelValue) {
-        value = BytesOf(label);
-      } else {
-        label.skip();
-      }
-    }
-    visit(name, value);
-  }
+std::string TypeName(uint64_t type) {
+  return std::string(kMetricTypes[type < kMetricTypes.size() ? type : 0]);
 }
 
 // Senders put a series' labels first, and nearly all labels are short enough to give their size in
 // one byte. This steps over those in half the time of a general reader, which takes over after
 // them.
 std::string_view LeadingLabels(std::string_view series) {
-  constexpr char kLabelTag = protozero::tag_and_type(kLabel, pbf_wire_type::length_delimited);
+  constexpr char kLabelTag = protozero::tag_and_type(kLabelField, pbf_wire_type::length_delimited);
   size_t size = 0;
   while (size + 1 < series.size() && series[size] == kLabelTag) {
     const size_t label_size = static_cast<uint8_t>(series[size + 1]);
@@ -78,224 +59,318 @@ std::string_view LeadingLabels(std::string_view series) {
   return series.substr(0, size);
 }
 
-void ThrowIfBroken(std::string_view key) {
-  ForEachLabel(key, [](std::string_view, std::string_view) {});
-}
-
-std::string SelectorOf(std::string_view key, std::string_view /*body*/ = {}) {
-  std::string metric;
-  std::string labels;
-  ForEachLabel(key, [&](std::string_view name, std::string_view value) {
-    if (name == engine::kNameLabel && metric.empty()) {
-      metric = value;
-    } else {
-      labels += fmt::format("{}{}=\"{}\"", labels.empty() ? "" : ",", name, value);
-    }
-  });
-  return Excerpt(metric + "{" + labels + "}", kRefusalTextBytes);
-}
-
-class LabelDecoder final : public engine::KeyDecoder {
+// Reads Histogram messages, which both versions share. Reusable.
+class HistogramReader {
  public:
-  explicit LabelDecoder(std::string_view database) : finisher_(database) {}
-
-  Status Decode(std::string_view key, engine::RowLabels& out) override {
-    out.measurement = {};
-    out.tags.clear();
-    Status status;
-    try {
-      ForEachLabel(key, [&](std::string_view name, std::string_view value) {
-        if (status.ok()) status = Add(name, value, out);
-      });
-    } catch (const protozero::exception&) {
-      return Error(StatusCode::kInvalid, "a label is broken protobuf");
+  // Returns its time in milliseconds, or fails if its buckets do not fit its spans.
+  Result<int64_t> Read(std::string_view message, HistogramDraft& out) {
+    ReadFields(message);
+    const bool has_floats =
+        seen_[kFloatCount] || !sides_[0].counts.empty() || !sides_[1].counts.empty();
+    out.Start(protozero::decode_zigzag32(scalars_[kSchema]), has_floats);
+    out.sum = scalars_[kSum];
+    out.count = scalars_[has_floats ? kFloatCount : kCount];
+    out.zero_count = scalars_[has_floats ? kFloatZeroCount : kZeroCount];
+    out.layout.zero_threshold = std::bit_cast<double>(scalars_[kZeroThreshold]);
+    out.layout.hint = static_cast<compression::ResetHint>(scalars_[kResetHint] & 3);
+    for (const int64_t bound : bounds_) out.layout.bounds.push_back(std::bit_cast<double>(bound));
+    if (AddBuckets(sides_[0], true, out) && AddBuckets(sides_[1], false, out)) {
+      return scalars_[kHistogramTime];
     }
-    VARVE_TRY(status);
-    if (out.measurement.empty()) return Error(StatusCode::kInvalid, "there is no __name__ label");
-    return finisher_.Finish(out);
+    return Status(StatusCode::kInvalid,
+                  "the histogram is inconsistent: its spans and its buckets differ in number");
   }
 
  private:
-  static Status Add(std::string_view name, std::string_view value, engine::RowLabels& row) {
-    VARVE_TRY(CheckName("label name", name));
-    if (value.empty()) return {};  // To Prometheus, the same as no label.
-    VARVE_TRY(CheckName("label value", value));
-    if (name == engine::kNameLabel) {
-      if (!row.measurement.empty()) return Error(StatusCode::kInvalid, "__name__ is repeated");
-      row.measurement = value;
-    } else if (row.tags.size() <= kMaxLabels) {  // One too many is enough to be refused.
-      row.tags.emplace_back(name, value);
+  struct Side {
+    std::vector<std::pair<int32_t, uint32_t>> spans;
+    std::vector<uint64_t> deltas;
+    std::vector<int64_t> counts;
+  };
+
+  void ReadFields(std::string_view message) {
+    scalars_ = {};
+    seen_ = {};
+    bounds_.clear();
+    for (Side& side : sides_) {
+      side.spans.clear();
+      side.deltas.clear();
+      side.counts.clear();
     }
-    return {};
+    for (pbf_reader field = FieldsOf(message); field.next();) {
+      const uint32_t tag = field.tag();
+      Side& side = sides_[tag < kPositiveSpan ? 0 : 1];
+      if (tag < seen_.size()) seen_[tag] = true;
+      if (tag == kFloatCount || tag == kSum || tag == kZeroThreshold || tag == kFloatZeroCount) {
+        scalars_[tag] = WordOf(field);
+      } else if (tag < kNegativeSpan || tag == kResetHint || tag == kHistogramTime) {
+        scalars_[tag] = static_cast<int64_t>(VarintOf(field));
+      } else if (tag == kNegativeSpan || tag == kPositiveSpan) {
+        side.spans.push_back(ReadSpan(BytesOf(field)));
+      } else if (tag == kNegativeDeltas || tag == kPositiveDeltas) {
+        AppendVarints(field, side.deltas);
+      } else if (tag <= kCustomBounds) {
+        AppendWords(field, tag == kCustomBounds ? bounds_ : side.counts);
+      } else {
+        field.skip();
+      }
+    }
   }
 
-  RowFinisher finisher_;
+  static std::pair<int32_t, uint32_t> ReadSpan(std::string_view message) {
+    std::pair<int32_t, uint32_t> span;
+    for (pbf_reader field = FieldsOf(message); field.next();) {
+      if (field.tag() == kSpanOffset) {
+        span.first = ZigZagOf(field);
+      } else if (field.tag() == kSpanLength) {
+        span.second = VarintOf(field);
+      } else {
+        field.skip();
+      }
+    }
+    return span;
+  }
+
+  static bool AddBuckets(const Side& side, bool negative, HistogramDraft& out) {
+    const bool has_floats = out.layout.has_floats;
+    const size_t size = has_floats ? side.counts.size() : side.deltas.size();
+    size_t taken = 0;
+    int64_t index = 0;
+    uint64_t count = 0;
+    for (const auto& [offset, length] : side.spans) {
+      if (length > size - taken) return false;
+      index += offset;
+      for (const size_t end = taken + length; taken < end; ++taken) {
+        count = has_floats ? side.counts[taken]
+                           : count + protozero::decode_zigzag64(side.deltas[taken]);
+        out.AddBucket(negative, index++, static_cast<engine::Word>(count));
+      }
+    }
+    return taken == side.counts.size() + side.deltas.size();
+  }
+
+  std::array<int64_t, kHistogramTime + 1> scalars_{};
+  std::array<bool, kHistogramTime + 1> seen_{};
+  std::array<Side, 2> sides_;  // Negative, then positive.
+  std::vector<int64_t> bounds_;
 };
-
-// A flaw in a description is no reason to refuse a request.
-std::string AsUtf8(std::string_view text) {
-  return IsUtf8(text) && text.size() <= kMaxNameBytes ? std::string(text)
-                                                      : Excerpt(text, kMaxNameBytes);
-}
-
-engine::MetricMetadata ReadMetadata(std::string_view message) {
-  static constexpr std::array kTypes = {"unknown",        "counter", "gauge", "histogram",
-                                        "gaugehistogram", "summary", "info",  "stateset"};
-  engine::MetricMetadata metadata{.type = kTypes[0]};
-  for (pbf_reader field = FieldsOf(message); field.next();) {
-    if (field.tag() == kType) {
-      const uint64_t type = Typed(field, pbf_wire_type::varint).get_uint64();
-      metadata.type = kTypes[type < kTypes.size() ? type : 0];
-    } else if (field.tag() == kFamily) {
-      metadata.name = AsUtf8(BytesOf(field));
-    } else if (field.tag() == kHelp) {
-      metadata.help = AsUtf8(BytesOf(field));
-    } else if (field.tag() == kUnit) {
-      metadata.unit = AsUtf8(BytesOf(field));
-    } else {
-      field.skip();
-    }
-  }
-  return metadata;
-}
 
 // One request on its way into the database.
 class Request {
  public:
-  Request(std::string_view database, engine::WriteBatch& batch)
-      : key_context_(KeyContext("remote write", database)), labels_(database), batch_(batch) {}
+  Request(const RemoteWriteOptions& options, engine::WriteBatch& batch)
+      : is_version_2_(options.is_version_2), points_(batch), batch_(options.database, {}, batch) {}
 
   uint32_t series_number() const { return series_number_; }
 
   Status Read(std::string_view message) {
-    batch_.Clear();
-    batch_.layouts.push_back({{"", engine::ValueType::kFloat}});
+    if (is_version_2_) VARVE_TRY(ReadSymbols(message));
     for (pbf_reader field = FieldsOf(message); field.next();) {
-      if (field.tag() == kSeries) {
+      if (field.tag() == kSeries || field.tag() == kSeries2) {
         ++series_number_;
-        VARVE_TRY(ReadSeries(BytesOf(field)));
-      } else if (field.tag() == kMetadata) {
-        engine::MetricMetadata metadata = ReadMetadata(BytesOf(field));
-        batch_.decoder_bytes += 2 * sizeof metadata + metadata.name.size() + metadata.help.size() +
-                                metadata.unit.size();
-        if (!metadata.name.empty()) metadata_.push_back(std::move(metadata));
-        VARVE_TRY(batch_.Reserve());
-      } else if (field.tag() == kSeriesOfVersion2) {
-        return Error(StatusCode::kInvalid, "the message is remote write 2.0; send version 1.0");
+        if (is_version_2_ != (field.tag() == kSeries2)) return OtherVersion();
+        VARVE_TRY(is_version_2_ ? ReadSeries2(BytesOf(field)) : ReadSeries(BytesOf(field)));
+      } else if (field.tag() == kMetadata && !is_version_2_) {
+        ReadMetadata(BytesOf(field));
       } else {
         field.skip();
       }
+      VARVE_TRY(batch_.Pace());
     }
-    return batch_.Reserve();
+    return {};
   }
 
   Result<RemoteWriteReport> Store(engine::Database& database) {
-    if (!batch_.points.empty()) VARVE_TRY(StoreSamples(database));
-    if (!metadata_.empty()) VARVE_TRY(database.UpdateMetadata(metadata_));
-    return std::move(report_);
+    series_number_ = 0;
+    VARVE_TRY(batch_.Store(database));
+    RemoteWriteReport report{std::move(batch_.report()), histogram_points_.size()};
+    // With no field to spell, a series is refused only for its labels.
+    engine::RowLabels row;
+    for (size_t i = 0; report.stored < points_.points.size() && i < histogram_points_.size(); ++i) {
+      const std::string_view key = points_.points[histogram_points_[i]].key;
+      report.histograms_stored -= DecodeSorted(key, batch_.keys(), row).ok() ? 0 : 1;
+    }
+    return report;
   }
 
  private:
-  // Labels are parsed only during the write, yet a broken one must leave nothing stored. So the
-  // first try is all or nothing, and only if it is refused are all labels looked into.
-  Status StoreSamples(engine::Database& database) {
-    VARVE_ASSIGN(engine::WriteOutcome outcome,
-                 database.Write(batch_, labels_, engine::OnRefusal::kStoreNothing));
-    if (outcome.points_refused != 0) {
-      series_number_ = 0;
-      for (const engine::WriteBatch::Point& point : batch_.points) {
-        if (std::exchange(series_number_, point.origin) != point.origin) ThrowIfBroken(point.key);
-      }
-      VARVE_ASSIGN(outcome, database.Write(batch_, labels_, engine::OnRefusal::kStoreTheRest));
-    }
-    AddOutcome(outcome, batch_, SelectorOf, {}, report_);
-    return {};
+  Status OtherVersion() const {
+    return Error(StatusCode::kInvalid, "the message is remote write {}, but Content-Type says {}",
+                 is_version_2_ ? "1.0" : "2.0", is_version_2_ ? "2.0" : "1.0");
   }
 
   Status ReadSeries(std::string_view message) {
-    const size_t first_point = batch_.points.size();
-    std::string_view key = LeadingLabels(message);  // From the first label to the last.
-    message.remove_prefix(key.size());
-    bool scattered = false;
-    size_t histograms = 0;
-    size_t bad_times = 0;
-    pbf_reader field = FieldsOf(message);
-    for (const char* start = message.data(); field.next(); start = field.data().data()) {
-      if (field.tag() == kLabel) {
-        BytesOf(field);
-        scattered |= !key.empty() && key.data() + key.size() != start;
-        key = {key.empty() ? start : key.data(), field.data().data()};
-      } else if (field.tag() == kSample) {
-        bad_times += ReadSample(BytesOf(field)) ? 0 : 1;
-        if (batch_.points.size() % kPointsPerReserve == 0) VARVE_TRY(batch_.Reserve());
-      } else {
-        histograms += field.tag() == kHistogram ? 1 : 0;
-        report_.exemplars_skipped += field.tag() == kExemplar ? 1 : 0;
-        field.skip();
-      }
+    const size_t first_point = points_.points.size();
+    const std::string_view key = LeadingLabels(message);
+    const std::string_view rest = message.substr(key.size());
+    if (FieldsOf(rest).next(kLabelField)) [[unlikely]] {
+      batch_.NameByCopy(GatherLabels(message), series_number_);
+    } else {
+      batch_.Name(key, series_number_);
     }
-    if (histograms + bad_times != 0) Refuse(key, histograms, bad_times);
-    if (batch_.points.size() == first_point) {
-      ThrowIfBroken(key);
-      return {};
+    for (pbf_reader field = FieldsOf(rest); field.next();) {
+      VARVE_TRY(ReadSampleField(field, kHistogram, kExemplar));
     }
-
-    const Fingerprint fingerprint = FingerprintOf(scattered ? Gather(key) : key) + key_context_;
-    for (size_t i = first_point; i < batch_.points.size(); ++i) {
-      batch_.points[i].key_fingerprint = fingerprint;
-      batch_.points[i].key = key;
-    }
+    if (points_.points.size() == first_point) ThrowIfBroken(message);
     return {};
   }
 
-  // Adds a point that has no key yet. Returns false if its time is out of range.
-  bool ReadSample(std::string_view message) {
+  std::string_view GatherLabels(std::string_view message) {
+    key_.clear();
+    pbf_reader field = FieldsOf(message);
+    for (const char* start = message.data(); field.next(); start = field.data().data()) {
+      const bool is_label = field.tag() == kLabelField;
+      is_label ? static_cast<void>(BytesOf(field)) : field.skip();
+      if (is_label) key_.Append({start, field.data().data()});
+    }
+    return key_.view();
+  }
+
+  [[gnu::always_inline]] Status ReadSampleField(pbf_reader& field, uint32_t histogram,
+                                                uint32_t exemplar) {
+    if (field.tag() == kSample) {
+      ReadSample(BytesOf(field));
+    } else if (field.tag() == histogram) {
+      ReadHistogram(BytesOf(field));
+    } else {
+      batch_.report().exemplars_skipped += field.tag() == exemplar ? 1 : 0;
+      field.skip();
+    }
+    return batch_.Pace();
+  }
+
+  void ReadSample(std::string_view message) {
     engine::Word value = 0;
     int64_t time_ms = 0;
     for (pbf_reader field = FieldsOf(message); field.next();) {
       if (field.tag() == kSampleValue) {
-        value = Typed(field, pbf_wire_type::fixed64).get_sfixed64();
+        value = WordOf(field);
       } else if (field.tag() == kSampleTime) {
-        time_ms = Typed(field, pbf_wire_type::varint).get_int64();
+        time_ms = static_cast<int64_t>(VarintOf(field));
       } else {
         field.skip();
       }
     }
-    Timestamp time = 0;
-    if (__builtin_mul_overflow(time_ms, kNanosPerMilli, &time)) return false;
-    *batch_.points.Extend(1) = {.time = time, .layout = 0, .origin = series_number_};
-    batch_.words.push_back(value);
-    return true;
+    if (const std::optional<Timestamp> time = TimeOf(time_ms)) batch_.Add(*time, value);
   }
 
-  // The labels without the samples among them, which would make each request's key a new one.
-  std::string_view Gather(std::string_view key) {
-    gathered_.clear();
-    pbf_reader field = FieldsOf(key);
-    for (const char* start = key.data(); field.next(); start = field.data().data()) {
-      const bool is_label = field.tag() == kLabel;
-      field.skip();
-      if (is_label) gathered_.Append({start, field.data().data()});
+  [[gnu::noinline]] void ReadHistogram(std::string_view message) {
+    const Result<int64_t> time_ms = histograms_.Read(message, draft_);
+    if (!time_ms.ok()) return batch_.Refuse(time_ms.status().message());
+    const std::optional<Timestamp> time = TimeOf(*time_ms);
+    if (time && batch_.AddHistogram(*time, draft_)) {
+      histogram_points_.push_back(points_.points.size() - 1);
     }
-    return gathered_.view();
   }
 
-  [[gnu::cold]] void Refuse(std::string_view key, size_t histograms, size_t bad_times) {
-    report_.refused += histograms + bad_times;
-    if (!CanListMore(report_)) return;
-    const char* const cause =
-        histograms != 0 ? "native histograms are not stored; send classic ones"
-                        : "a timestamp is outside the years 1677 to 2262; send milliseconds";
-    report_.refusals.push_back({series_number_, cause, SelectorOf(key)});
+  // Refuses the sample if it is out of range.
+  std::optional<Timestamp> TimeOf(int64_t time_ms) {
+    Timestamp time = 0;
+    if (!__builtin_mul_overflow(time_ms, kNanosPerMilli, &time)) [[likely]]
+      return time;
+    batch_.Refuse("a timestamp is outside the years 1677 to 2262; send milliseconds");
+    return std::nullopt;
   }
 
-  const Fingerprint key_context_;
-  LabelDecoder labels_;
-  engine::WriteBatch& batch_;
-  std::vector<engine::MetricMetadata> metadata_;
-  RemoteWriteReport report_;
+  void ReadMetadata(std::string_view message) {
+    engine::MetricMetadata metadata{.type = TypeName(0)};
+    for (pbf_reader field = FieldsOf(message); field.next();) {
+      if (field.tag() == kType) {
+        metadata.type = TypeName(VarintOf(field));
+      } else if (field.tag() == kFamily) {
+        metadata.name = BytesOf(field);
+      } else if (field.tag() == kHelp) {
+        metadata.help = BytesOf(field);
+      } else if (field.tag() == kUnit) {
+        metadata.unit = BytesOf(field);
+      } else {
+        field.skip();
+      }
+    }
+    batch_.Describe(std::move(metadata));
+  }
+
+  Status ReadSymbols(std::string_view message) {
+    for (pbf_reader field = FieldsOf(message); field.next(kSymbol2);) {
+      symbols_.push_back(BytesOf(field));
+      points_.decoder_bytes += 2 * sizeof(std::string_view);
+      VARVE_TRY(batch_.Pace());
+    }
+    return {};
+  }
+
+  std::string_view Symbol(uint64_t index) const {
+    if (index >= symbols_.size()) throw BrokenProtobuf("it refers to a symbol that is not there");
+    return symbols_[index];
+  }
+
+  Status ReadSeries2(std::string_view message) {
+    references_.clear();
+    for (pbf_reader field = FieldsOf(message); field.next(kLabelField);) {
+      AppendVarints(field, references_);
+    }
+    if (references_.size() % 2 != 0) throw BrokenProtobuf("a label has a name and no value");
+    key_.clear();
+    std::string_view name;
+    // Symbols may be used again and again, so a short message could spell a huge key.
+    for (size_t i = 0; i < references_.size() && key_.size() <= kMaxKeyBytes; i += 2) {
+      const std::string_view label = Symbol(references_[i]);
+      const std::string_view value = Symbol(references_[i + 1]);
+      AppendLabel(label, value, key_);
+      if (label == engine::kNameLabel) name = value;
+    }
+    if (key_.size() > kMaxKeyBytes) {
+      return Error(StatusCode::kLimit, "the labels of series {} pass the limit of {} bytes",
+                   series_number_, kMaxKeyBytes);
+    }
+    batch_.NameByCopy(key_.view(), series_number_);
+    for (pbf_reader field = FieldsOf(message); field.next();) {
+      if (field.tag() == kMetadata2) {
+        ReadMetadata2(name, BytesOf(field));
+      } else {
+        VARVE_TRY(ReadSampleField(field, kHistogram2, kExemplar2));
+      }
+    }
+    return {};
+  }
+
+  // Each series has its own, and the first of a name speaks for all.
+  void ReadMetadata2(std::string_view name, std::string_view message) {
+    if (message.empty() || !described_.insert(name.data()).second) return;
+    engine::MetricMetadata metadata{.type = TypeName(0)};
+    for (pbf_reader field = FieldsOf(message); field.next();) {
+      if (field.tag() == kType) {
+        metadata.type = TypeName(VarintOf(field));
+      } else if (field.tag() == kHelp2 || field.tag() == kUnit2) {
+        std::string& text = field.tag() == kHelp2 ? metadata.help : metadata.unit;
+        text = Symbol(VarintOf(field));
+      } else {
+        field.skip();
+      }
+    }
+    if (metadata.type.ends_with("histogram") || metadata.type == "summary") {
+      const size_t suffix = name.rfind('_');
+      if (name.ends_with("_bucket") || name.ends_with("_sum") || name.ends_with("_count")) {
+        name = name.substr(0, suffix);
+      }
+    }
+    metadata.name = name;
+    batch_.Describe(std::move(metadata));
+  }
+
+  const bool is_version_2_;
+  engine::WriteBatch& points_;
+  SeriesBatch batch_;
   uint32_t series_number_ = 0;
-  Bytes gathered_;
+  Bytes key_;
+
+  HistogramReader histograms_;
+  HistogramDraft draft_;
+  std::vector<uint32_t> histogram_points_;
+
+  std::vector<std::string_view> symbols_;
+  std::vector<uint64_t> references_;
+  absl::flat_hash_set<const char*> described_;  // The symbols of names.
 };
 
 }  // namespace
@@ -303,7 +378,7 @@ class Request {
 Result<RemoteWriteReport> WriteRemote(std::string_view message, const RemoteWriteOptions& options,
                                       engine::WriteBatch& batch, engine::Database& database) {
   VARVE_TRY(CheckRequest(message, options.database));
-  Request request(options.database, batch);
+  Request request(options, batch);
   try {
     VARVE_TRY(request.Read(message));
     return request.Store(database);

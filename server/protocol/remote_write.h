@@ -1,6 +1,6 @@
 #pragma once
 
-// Prometheus remote write 1.0.
+// Prometheus remote write, 1.0 and 2.0.
 
 #include <cstddef>
 #include <string_view>
@@ -14,13 +14,14 @@ namespace varve::server {
 
 struct RemoteWriteOptions {
   std::string_view database;  // The value of the `db` label; empty for no such label.
+  bool is_version_2 = false;
 };
 
 struct RemoteWriteReport : IngestReport {
-  size_t exemplars_skipped = 0;  // No fault: they are not among the refused.
+  size_t histograms_stored = 0;  // They are among the stored.
 };
 
-// Stores the samples and metadata of `message`, a WriteRequest that is already decompressed. Bad
+// Stores the samples and metadata of `message`, a request that is already decompressed. Bad
 // series are in the report, and the rest are stored. Broken protobuf or a bad `database` is
 // kInvalid and a huge message kLimit, and nothing was stored; any other failure is that of
 // WriteBatch::Reserve or the database.

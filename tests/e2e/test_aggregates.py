@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -250,3 +251,23 @@ def test_metrics_count_aggregates_and_their_disk(varve: Varve) -> None:
     assert metrics['varve_disk_bytes{kind="aggregates"}'] > 0
     kinds = [size for name, size in metrics.items() if name.startswith("varve_disk_bytes")]
     assert varve.api("status/retention", {})["diskBytes"] == sum(kinds)
+
+
+def test_an_export_moves_final_steps_and_leaves_the_rest_to_follow(
+    final: Varve, tmp_path: Path
+) -> None:
+    recent = NOW // 60 * 60 - 120
+    write(final, "m", {recent - T0: 5})
+    exported = final.run("export").checked().out
+    other = Varve(tmp_path / "other")
+    other.configure(ONE_DAY + A)
+    with other:
+        for _ in range(2):
+            other.run("import", stdin=exported).checked()
+        write(other, "m", {recent - T0 - 1: 2})
+        for _ in other.each_state():
+            assert steps(other, "a") == {60: 3}
+            assert other.vector("a", recent) == {"a": 7}
+    with Varve(tmp_path / "plain") as plain:
+        plain.run("import", stdin=exported).checked()
+        assert steps(plain, "a") == {60: 3}

@@ -12,9 +12,10 @@ pytestmark = pytest.mark.shared
 
 
 @pytest.mark.parametrize("options", [[], ["--compact"]], ids=["unsealed", "sealed"])
-def test_every_float_case_passes(options: list[str]) -> None:
+@pytest.mark.parametrize(("kind", "count"), [("float", 708), ("histogram", 621)])
+def test_every_case_passes(kind: str, count: int, options: list[str]) -> None:
     serve = shlex.quote(str(VARVE)) + " serve --data {data} --listen {listen}"
-    runner, cases = SHARED / "tools/promql-conformance", SHARED / "conformance/float"
+    runner, cases = SHARED / "tools/promql-conformance", SHARED / "conformance" / kind
     command = [sys.executable, str(runner), "--serve", serve, *options, str(cases)]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert result.stdout == "708 passed, 0 failed\n", result.stdout + result.stderr
+    assert result.stdout == f"{count} passed, 0 failed\n", result.stdout + result.stderr

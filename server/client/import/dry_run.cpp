@@ -56,6 +56,7 @@ class DryRun final : public Destination, private server::ImportTarget {
   struct Series {
     std::string LastValue() const {
       if (last_type == engine::ValueType::kString) return "text";
+      if (last_type == engine::ValueType::kHistogram) return "histogram";
       return fmt::format("{}", last_value);
     }
 

@@ -13,6 +13,7 @@
 #include "server/client/import/progress.h"
 #include "server/client/promql_text.h"
 #include "server/http/text.h"
+#include "server/protocol/exposition.h"
 #include "server/protocol/line/source.h"
 #include "server/protocol/line_protocol.h"
 #include "server/protocol/row_rules.h"
@@ -59,6 +60,25 @@ Status CheckIsText(const Input& input, std::string_view start) {
       input.name());
 }
 
+// Empty unless most of its samples are in one of those formats. Only OpenMetrics counts time in
+// seconds, and today's milliseconds are out of range as seconds.
+std::string_view ExpositionFormatOf(std::string_view start) {
+  ptrdiff_t lead = 0;
+  bool in_seconds = false;
+  bool is_marked = false;  // Otherwise it is a table of names and numbers, with tabs.
+  while (!start.empty()) {
+    const std::string_view text = server::TakeUntil(start, '\n');
+    auto line = server::ExposedLine::Parse(text, true);
+    in_seconds |= line.ok() && (line->time || line->kind == server::ExposedLine::kEnd);
+    if (!line.ok()) line = server::ExposedLine::Parse(text, false);
+    lead += !line.ok() ? -1 : line->kind == server::ExposedLine::kSample ? 1 : 0;
+    is_marked |= line.ok() && (line->series.find_first_of("#{") != std::string_view::npos ||
+                               !text.contains('\t'));
+  }
+  if (lead <= 0 || !is_marked) return {};
+  return in_seconds ? "openmetrics" : "prometheus";
+}
+
 std::string_view FormatOf(std::string_view path, std::string_view start, const csv::Flags& flags) {
   if (path.ends_with(".gz")) path.remove_suffix(3);
   const std::string extension = std::filesystem::path(path).extension();
@@ -66,6 +86,7 @@ std::string_view FormatOf(std::string_view path, std::string_view start, const c
     if (server::EqualsIgnoringCase(extension, of_tables)) return "csv";
   }
   server::TakePrefix(start, server::line::kByteOrderMark);
+  if (const std::string_view format = ExpositionFormatOf(start); !format.empty()) return format;
   if (server::Trim(start).starts_with("{\"")) return "jsonl";
   engine::WriteBatch batch;
   const Result<server::IngestReport> lines = server::CheckLineProtocol(start, {}, batch);
@@ -86,9 +107,9 @@ Status ReadFile(Input& input, std::string_view path, const ImportFlags& flags, T
                  .file = input.name(),
                  .starts_file = true};
   if (format == "csv") return csv::Convert(input, flags.csv, std::move(piece), tally, sink);
-  if (format == "lp") return CutIntoPieces(input, std::move(piece), sink);
-  piece.format = server::ImportFormat::kJsonLines;
-  return CutIntoPieces(input, std::move(piece), sink, kJsonPieceBytes);
+  piece.format = server::FindImportFormat(format).value_or(piece.format);
+  return CutIntoPieces(input, std::move(piece), sink,
+                       format == "jsonl" ? kJsonPieceBytes : kPieceBytes);
 }
 
 Status ReadFiles(const std::vector<std::string>& paths, const ImportFlags& flags, Tally& tally,
@@ -115,7 +136,9 @@ Status ReadFiles(const std::vector<std::string>& paths, const ImportFlags& flags
 Status WithAdvice(const Status& failure, const Tally& tally, bool dry_run) {
   std::string message(failure.message());
   if (message.contains(server::kUnitInDoubt)) {
-    message += "; give --precision s, ms, us or auto, or ns if that is meant";
+    message += message.contains("in milliseconds")
+                   ? "; give --format openmetrics for seconds, or --precision ms if that is meant"
+                   : "; give --precision s, ms, us or auto, or ns if that is meant";
   }
   if (!dry_run && tally.stored() > 0) {
     message += fmt::format("\nThe import stopped after {}. Running it again is safe.",

@@ -133,7 +133,7 @@ class LineProtocolCutter {
 }  // namespace
 
 Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t piece_bytes) {
-  const bool is_json = piece.format == server::ImportFormat::kJsonLines;
+  const bool is_plain = piece.format != server::ImportFormat::kLineProtocol;
   const std::string renamed = piece.database;
   std::string first_named;
   LineProtocolCutter cutter;
@@ -145,7 +145,7 @@ Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t pi
     if (wanted == piece_bytes) text = FirstLines(text, kPieceLines);
     const bool is_last = input.ended() && text.size() == window.size();
     const size_t whole = is_last ? text.size() : WholeLines(text);
-    size_t size = is_json ? whole : cutter.Cut({window.data(), whole}, is_last);
+    size_t size = is_plain ? whole : cutter.Cut({window.data(), whole}, is_last);
     if (size == 0 && wanted < kMaxLineBytes) {
       wanted = std::min(2 * wanted, kMaxLineBytes);
       continue;

@@ -83,8 +83,8 @@ class Uploader final : public Destination {
 
   void Launch(Flight& flight) {
     const Piece& piece = flight.piece;
-    const bool is_json = piece.format == server::ImportFormat::kJsonLines;
-    Arguments arguments = {{"format", is_json ? "jsonl" : "lp"},
+    const std::string format(server::kImportFormatNames[static_cast<size_t>(piece.format)]);
+    Arguments arguments = {{"format", format},
                            {"db", piece.database},
                            {"precision", piece.precision},
                            {"time", server::FormatSeconds(piece.now)},

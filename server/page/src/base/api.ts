@@ -6,6 +6,7 @@ import { askForToken, currentToken } from "./token";
 type Parameters = Record<string, string | number | undefined>;
 
 export type Point = [seconds: number, value: string];
+export type HistogramPoint = [seconds: number, value: { count: string; sum: string }];
 
 export type Source =
   | { kind: "raw"; samples: number }
@@ -19,8 +20,8 @@ export type Source =
     };
 
 export type QueryData = { stats?: { timings: { execTotalTime: number }; sources: Source[] } } & (
-  | { resultType: "matrix"; result: { metric: Labels; values: Point[] }[] }
-  | { resultType: "vector"; result: { metric: Labels; value: Point }[] }
+  | { resultType: "matrix"; result: { metric: Labels; values?: Point[]; histograms?: HistogramPoint[] }[] }
+  | { resultType: "vector"; result: { metric: Labels; value?: Point; histogram?: HistogramPoint }[] }
   | { resultType: "scalar" | "string"; result: Point }
 );
 

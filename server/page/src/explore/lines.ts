@@ -39,13 +39,16 @@ function summarize(values: Line["values"]): Pick<Line, "last" | "min" | "mean" |
 export function linesOf(data: QueryData, { start, end, step }: Grid): Lines {
   const times = Array.from({ length: (end - start) / step + 1 }, (_, i) => start + i * step);
   const series = data.resultType === "matrix" ? data.result : [];
-  const lines = series.map(({ metric, values: points }, index) => {
+  const lines = series.map(({ metric, values: floats = [], histograms = [] }, index) => {
     const values: Line["values"] = times.map(() => null);
-    for (const [seconds, text] of points) {
+    const counts = histograms.map(([seconds, { count }]) => [seconds, count] as const);
+    for (const [seconds, text] of [...floats, ...counts]) {
       values[Math.round((seconds * SECOND - start) / step)] = parseValue(text);
     }
     const color = COLORS[index] ?? `hsl(${(index * GOLDEN_ANGLE) % 360} 58% 54%)`;
-    return { name: spellSeries(metric), labels: metric, color, values, ...summarize(values) };
+    const named = { ...metric, __name__: `histogram_count(${metric["__name__"] ?? ""})` };
+    const labels = counts.length > 0 ? named : metric;
+    return { name: spellSeries(metric), labels, color, values, ...summarize(values) };
   });
   return { times, lines };
 }

@@ -1,6 +1,6 @@
 // An instant query's answer as a table, with every digit of its values.
 
-import { type Point, type QueryData } from "../base/api";
+import { type HistogramPoint, type Point, type QueryData } from "../base/api";
 import { formatTime, parseValue, SECOND } from "../base/format";
 import { type Labels } from "../base/promql";
 import { type Column } from "../base/table";
@@ -10,14 +10,22 @@ export interface Sample {
   point: Point;
 }
 
+/** A histogram shows as its totals. */
+function samplesOfSeries(labels: Labels, floats: Point[], histograms: HistogramPoint[]): Sample[] {
+  const totals = histograms.map(([time, { count, sum }]): Point => [time, `count ${count} sum ${sum}`]);
+  return [...floats, ...totals].sort((a, b) => a[0] - b[0]).map((point) => ({ labels, point }));
+}
+
 export function samplesOf(data: QueryData): Sample[] {
   switch (data.resultType) {
     case "matrix":
-      return data.result.flatMap(({ metric, values }) =>
-        values.map((point) => ({ labels: metric, point })),
+      return data.result.flatMap(({ metric, values = [], histograms = [] }) =>
+        samplesOfSeries(metric, values, histograms),
       );
     case "vector":
-      return data.result.map(({ metric, value }) => ({ labels: metric, point: value }));
+      return data.result.flatMap(({ metric, value, histogram }) =>
+        samplesOfSeries(metric, value ? [value] : [], histogram ? [histogram] : []),
+      );
     default:
       return [{ labels: {}, point: data.result }];
   }

@@ -56,3 +56,13 @@ export interface Job {
   lastRun: string | null;
   lastError: string | null;
 }
+
+export interface Target {
+  labels: Record<string, string>;
+  scrapePool: string;
+  scrapeUrl: string;
+  health: "up" | "down" | "unknown";
+  lastError: string;
+  lastScrape: string;
+  lastScrapeDuration: number;
+}

@@ -3,7 +3,7 @@
 import { type Census, dataOf, type Ranked } from "../base/api";
 import { type Child, div, element, fill, messageOf, notice, span } from "../base/dom";
 import { countOf, formatBytes, formatCount, formatTime, parseDuration } from "../base/format";
-import { spellLabelName, spellSelector } from "../base/promql";
+import { spellLabelName, spellSelector, spellSeries } from "../base/promql";
 import { linkTo } from "../base/state";
 import { type Column, Table } from "../base/table";
 import {
@@ -13,6 +13,7 @@ import {
   type Level,
   type Policy,
   type Retention,
+  type Target,
 } from "./status";
 
 type TimeSpeller = (time: string | null) => string;
@@ -168,6 +169,28 @@ function aggregates(rows: Aggregate[]): Child[] {
   ]);
 }
 
+function targets(rows: Target[], utc: boolean): Child[] {
+  const isDown = ({ health: state }: Target) => Number(state === "down");
+  const scraped = (row: Target) => row.health !== "unknown";
+  const ordered = [...rows].sort((a, b) => isDown(b) - isDown(a));
+  return table("Targets", ordered, "Nothing is scraped: see scrape_files in the manual.", [
+    { title: "Job", cell: (row) => row.scrapePool },
+    { title: "Endpoint", className: "code", cell: (row) => row.scrapeUrl },
+    { title: "State", cell: (row) => health(row.lastError || null, scraped(row) ? "Up" : "Waiting") },
+    {
+      title: "Labels",
+      className: "code",
+      cell: ({ labels }) => queryLink(spellSeries(labels), spellSeries({ ...labels, __name__: "up" })),
+    },
+    {
+      title: "Last scrape",
+      className: "time",
+      cell: (row) => (scraped(row) ? formatTime(Date.parse(row.lastScrape), utc).slice(0, 19) : "–"),
+    },
+    count("Took, ms", (row) => Math.round(row.lastScrapeDuration * 1000)),
+  ]);
+}
+
 function jobs(rows: Job[], time: TimeSpeller): Child[] {
   return table("Jobs", rows, "There are none.", [
     { title: "Job", cell: (job) => job.name },
@@ -194,6 +217,9 @@ export function storageView(utc: boolean): HTMLElement[] {
   const byLevel = retention.then((r) => levels(r, time));
   const byPolicy = retention.then((r) => policies(r, time));
   const work = dataOf<Job[]>("status/jobs").then((rows) => jobs(rows, time));
+  const scraped = dataOf<{ activeTargets: Target[] }>("targets", { state: "active" }).then(
+    ({ activeTargets }) => targets(activeTargets, utc),
+  );
   return [
     load(div("figures"), totals),
     card("Disk by level", "wide", byLevel),
@@ -201,6 +227,7 @@ export function storageView(utc: boolean): HTMLElement[] {
     card("Labels with the most values", "", labels),
     card("Policies", "wide", byPolicy),
     card("Aggregates", "wide", dataOf<Aggregate[]>("status/aggregates").then(aggregates)),
+    card("Scrape targets", "wide", scraped),
     card("Background work", "wide", work),
   ];
 }

@@ -1,0 +1,201 @@
+#include "server/scrape/fetcher.h"
+
+#include <curl/curl.h>
+
+#include "engine/base/error.h"
+#include "server/protocol/text.h"
+#include "server/protocol/time_text.h"
+#include "server/version.h"
+
+namespace varve::server::scrape {
+namespace {
+
+// A page of this size, some ten thousand series, never fails for the size of others.
+constexpr size_t kOrdinaryPageBytes = size_t{1} << 20;
+constexpr long kMaxRedirects = 10;
+constexpr long kMaxIdleConnections = 512;
+
+class List {
+ public:
+  void Add(const std::string& item) {
+    first_.reset(curl_slist_append(first_.release(), item.c_str()));
+  }
+  curl_slist* get() const { return first_.get(); }
+
+ private:
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> first_{nullptr, curl_slist_free_all};
+};
+
+}  // namespace
+
+class Fetcher::Transfer {
+ public:
+  Transfer(Fetcher& fetcher, const Target& target, void* owner)
+      : page_(std::make_unique<Page>(fetcher.held_bytes_)),
+        shared_bytes_(fetcher.max_bytes_),
+        max_bytes_(target.job->body_limit_bytes == 0
+                       ? shared_bytes_
+                       : std::min(shared_bytes_, target.job->body_limit_bytes)),
+        timeout_ns_(target.timeout_ns) {
+    page_->owner = owner;
+    page_->status = Prepare(target);
+  }
+
+  CURL* handle() const { return handle_.get(); }
+  bool is_ready() const { return page_->status.ok(); }
+
+  std::unique_ptr<Page> Finish(CURLcode code) {
+    long status = 0;
+    const char* type = nullptr;
+    curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(handle(), CURLINFO_CONTENT_TYPE, &type);
+    curl_easy_getinfo(handle(), CURLINFO_TOTAL_TIME, &page_->seconds);
+    const std::string_view media_type = type == nullptr ? "" : type;
+    page_->is_open_metrics = media_type.starts_with("application/openmetrics-text");
+    if (!page_->status.ok()) return std::move(page_);
+    if (code == CURLE_OPERATION_TIMEDOUT) {
+      Fail(fmt::format("no whole answer came within the timeout of {}",
+                       FormatDuration(timeout_ns_)));
+    } else if (code != CURLE_OK) {
+      const std::string_view cause = error_[0] != 0 ? error_.data() : curl_easy_strerror(code);
+      Fail(Excerpt(cause, cause.size()));
+    } else if (status != 200) {
+      Fail(fmt::format("the target answered with HTTP status {}", status));
+    }
+    return std::move(page_);
+  }
+
+ private:
+  void Set(CURLoption option, auto value) { curl_easy_setopt(handle(), option, value); }
+  void SetIfGiven(CURLoption option, const std::string& text) {
+    if (!text.empty()) Set(option, text.c_str());
+  }
+  void Fail(std::string cause) { page_->status = {StatusCode::kUnavailable, std::move(cause)}; }
+
+  Status Prepare(const Target& target) {
+    const Job& job = *target.job;
+    Set(CURLOPT_URL, target.url().c_str());
+    Set(CURLOPT_PROTOCOLS_STR, "http,https");
+    // Like Prometheus, it takes no proxy from the environment.
+    Set(CURLOPT_PROXY, job.proxy_url.c_str());
+    Set(CURLOPT_NOPROXY, "");
+    Set(CURLOPT_NOSIGNAL, 1L);
+    // Or a look-up of a name that has timed out would be waited for.
+    Set(CURLOPT_QUICK_EXIT, 1L);
+    Set(CURLOPT_TIMEOUT_MS, static_cast<long>(timeout_ns_ / kNanosPerMilli));
+    Set(CURLOPT_FOLLOWLOCATION, job.follow_redirects ? 1L : 0L);
+    Set(CURLOPT_MAXREDIRS, kMaxRedirects);
+    Set(CURLOPT_USERAGENT, fmt::format("varve/{}", kVersion).c_str());
+    if (job.enable_compression) Set(CURLOPT_ACCEPT_ENCODING, "gzip");
+    Set(CURLOPT_ERRORBUFFER, error_.data());
+    Set(CURLOPT_WRITEFUNCTION, &Receive);
+    Set(CURLOPT_WRITEDATA, this);
+    headers_.Add(
+        "Accept: application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.5,"
+        "text/plain;version=0.0.4;q=0.4,*/*;q=0.1");
+    headers_.Add(
+        fmt::format("X-Prometheus-Scrape-Timeout-Seconds: {}", FormatSeconds(timeout_ns_)));
+    VARVE_TRY(Authenticate(job));
+    if (target.scheme == "https" && !job.server_name.empty()) Rename(target);
+    SetIfGiven(CURLOPT_CAINFO, job.ca_file);
+    // The system's authorities would otherwise be trusted as well.
+    if (!job.ca_file.empty()) Set(CURLOPT_CAPATH, nullptr);
+    SetIfGiven(CURLOPT_SSLCERT, job.cert_file);
+    SetIfGiven(CURLOPT_SSLKEY, job.key_file);
+    Set(CURLOPT_SSL_VERIFYPEER, job.insecure_skip_verify ? 0L : 1L);
+    Set(CURLOPT_SSL_VERIFYHOST, job.insecure_skip_verify ? 0L : 2L);
+    Set(CURLOPT_HTTPHEADER, headers_.get());
+    return {};
+  }
+
+  // Libcurl sends neither kind on to another host that a redirect names.
+  Status Authenticate(const Job& job) {
+    if (!job.username.empty() || !job.password.empty()) {
+      VARVE_ASSIGN(const std::string username, job.username.Read());
+      VARVE_ASSIGN(const std::string password, job.password.Read());
+      Set(CURLOPT_USERNAME, username.c_str());
+      Set(CURLOPT_PASSWORD, password.c_str());
+    }
+    if (job.credentials.empty()) return {};
+    VARVE_ASSIGN(const std::string credentials, job.credentials.Read());
+    const std::string header =
+        fmt::format("Authorization: {} {}", job.credentials_type, credentials);
+    if (std::ranges::any_of(header, IsControl)) {
+      return {StatusCode::kInvalid, "the credentials hold a control character"};
+    }
+    headers_.Add(header);
+    return {};
+  }
+
+  // A certificate is checked against the URL's host, so that is given the name, and led elsewhere.
+  void Rename(const Target& target) {
+    const std::string& name = target.job->server_name;
+    const bool has_port = target.address.contains(':') && !target.address.ends_with(']');
+    Set(CURLOPT_URL, fmt::format("https://{}{}", name, target.resource).c_str());
+    routes_.Add(fmt::format("{}:443:{}{}", name, target.address, has_port ? "" : ":443"));
+    Set(CURLOPT_CONNECT_TO, routes_.get());
+    headers_.Add("Host: " + target.address);
+  }
+
+  static size_t Receive(const char* data, size_t /*unit*/, size_t size, Transfer* self) {
+    Page& page = *self->page_;
+    const size_t grown = page.body.size() + size;
+    if (grown > self->max_bytes_) {
+      self->Fail(fmt::format("the body passes the limit of {} bytes", self->max_bytes_));
+    } else if (grown > kOrdinaryPageBytes && page.held_bytes > self->shared_bytes_) {
+      self->Fail(fmt::format(
+          "the bodies of the scrapes under way pass the limit of {} bytes; raise --memory",
+          self->shared_bytes_));
+    } else {
+      page.body.Append({data, size});
+      page.held_bytes += size;
+    }
+    return page.status.ok() ? size : 0;
+  }
+
+  std::unique_ptr<Page> page_;
+  const size_t shared_bytes_;
+  const size_t max_bytes_;
+  const int64_t timeout_ns_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  List headers_;
+  List routes_;
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(),
+                                                                    curl_easy_cleanup};
+};
+
+Fetcher::Fetcher(size_t max_bytes) : max_bytes_(max_bytes), multi_(curl_multi_init()) {
+  curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, kMaxIdleConnections);
+}
+
+Fetcher::~Fetcher() {
+  for (const auto& [handle, transfer] : transfers_) curl_multi_remove_handle(multi_, handle);
+  transfers_.clear();
+  curl_multi_cleanup(multi_);
+}
+
+void Fetcher::Start(const Target& target, void* owner) {
+  auto transfer = std::make_unique<Transfer>(*this, target, owner);
+  if (!transfer->is_ready()) return ended_.push_back(transfer->Finish(CURLE_OK));
+  CURL* const handle = transfer->handle();
+  curl_multi_add_handle(multi_, handle);
+  transfers_[handle] = std::move(transfer);
+}
+
+std::vector<std::unique_ptr<Fetcher::Page>> Fetcher::Await(std::chrono::milliseconds patience) {
+  int count = 0;
+  if (ended_.empty())
+    curl_multi_poll(multi_, nullptr, 0, static_cast<int>(patience.count()), nullptr);
+  curl_multi_perform(multi_, &count);
+  while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
+    CURL* const handle = message->easy_handle;
+    ended_.push_back(transfers_[handle]->Finish(message->data.result));
+    curl_multi_remove_handle(multi_, handle);
+    transfers_.erase(handle);
+  }
+  return std::exchange(ended_, {});
+}
+
+void Fetcher::Wake() { curl_multi_wakeup(multi_); }
+
+}  // namespace varve::server::scrape
