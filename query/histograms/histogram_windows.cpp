@@ -228,9 +228,9 @@ void TotalsFilter::Apply(engine::NumericSamples& samples) {
     if (whole.hint != ResetHint::kGauge) {
       totals.schema = whole.schema;
       totals.figures = {whole.sum(), whole.count(), 0};
-      totals.hint = before == nullptr         ? ResetHint::kUnknown
-                    : IsReset(*before, whole) ? ResetHint::kReset
-                                              : ResetHint::kNoReset;
+      // Whether the first is a reset changes no value, and Prometheus mostly knows that it is none.
+      const bool is_reset = before != nullptr && IsReset(*before, whole);
+      totals.hint = is_reset ? ResetHint::kReset : ResetHint::kNoReset;
       values_[i] = AsNumber(totals_.Add(totals));
     }
     before = &whole;

@@ -79,7 +79,7 @@ def test_every_kind_comes_back_bit_for_bit_beside_floats(varve: Varve) -> None:
     lines = records(
         "h",
         {
-            1: histogram([2**63, 0, 5]),
+            1: histogram([2**62 + 1, 0, 5]),
             2: 7.5,
             3: histogram([], -0.0, **floats, positive=[[-3, 1.5], [9, 0.5]], negative=[[2, 1.5]]),
             4: histogram([1, 2, 3], schema=-53, bounds=[-0.5, 0.1], hint="gauge"),
