@@ -129,7 +129,7 @@ Status RemoteWrite(Call& call) {
     return call.exchange.Reply(HttpStatus::kOk, kPlainTextType, "1");
   }
   const std::string database = DatabaseOf(call.parameters);
-  RemoteWriteOptions options{.database = database};
+  RemoteWriteOptions options{.database = database, .match = call.grant.match};
   size_t histograms = 0;
   const auto store = [&](Body& body, engine::WriteBatch& batch) -> Result<IngestReport> {
     VARVE_ASSIGN(options.is_version_2, CheckRemoteWriteHeaders(call.exchange.request()));
@@ -167,13 +167,17 @@ Status WriteOtlp(Call& call) {
                    Quoted(request.header("Content-Type")), kProtobufType);
     }
     VARVE_TRY(body.Read());
-    if (!is_json) return otlp::Write(body.view(), database, batch, call.database);
+    const otlp::Options options{database, call.grant.match};
+    if (!is_json) return otlp::Write(body.view(), options, batch, call.database);
     VARVE_TRY(body.MakeRoomForDecoding(otlp::kJsonGrowth * body.view().size()));
-    VARVE_ASSIGN(const std::string message, otlp::FromJson(body.view()));
-    return otlp::Write(message, database, batch, call.database);
+    VARVE_ASSIGN(const Bytes message, otlp::FromJson(body.view()));
+    batch.make_room = [&](size_t bytes) {
+      return body.MakeRoomForDecoding(message.size() + bytes);
+    };
+    return otlp::Write(message.view(), options, batch, call.database);
   };
   VARVE_ASSIGN(const IngestReport report, Ingest(call, Protocol::kOtlp, store));
-  const std::string cause = report.refused == 0 ? "" : Describe(report, "point", "point");
+  const std::string cause = report.refusals.empty() ? "" : Describe(report, "point", "point");
   return call.exchange.Reply(HttpStatus::kOk, is_json ? kJsonType : kProtobufType,
                              otlp::SuccessBody(report.refused, cause, is_json));
 }

@@ -22,6 +22,12 @@ Status Inconsistent(std::string_view cause) {
 
 }  // namespace
 
+Status CheckBucketCount(size_t count) {
+  if (count <= compression::kMaxHistogramBuckets) return {};
+  return Error(StatusCode::kInvalid, "the histogram has more buckets than the limit of {}",
+               compression::kMaxHistogramBuckets);
+}
+
 void HistogramDraft::Start(int64_t schema, bool has_floats) {
   const bool is_finer = schema > HistogramLayout::kFinestSchema && schema <= kFinestReservedSchema;
   shift_ = is_finer ? static_cast<int>(schema) - HistogramLayout::kFinestSchema : 0;

@@ -9,6 +9,9 @@
 
 namespace varve::server {
 
+// Fails with kInvalid if a sender's list of buckets, bounds or spans is longer than the limit.
+Status CheckBucketCount(size_t count);
+
 // A native histogram as a sender describes it, on its way to being checked and packed. Reusable.
 class HistogramDraft {
  public:

@@ -1,6 +1,7 @@
 #include "server/protocol/label_key.h"
 
-#include "compression/wire.h"
+#include <algorithm>
+
 #include "engine/base/error.h"
 #include "server/protocol/protobuf.h"
 #include "server/protocol/refusals.h"
@@ -55,12 +56,17 @@ Status Add(std::string_view name, std::string_view value, engine::RowLabels& row
 }  // namespace
 
 void AppendLabel(std::string_view name, std::string_view value, Bytes& key) {
-  key.push_back(TagOf(kLabelField));
-  PutVarint(FieldBytes(name) + FieldBytes(value), key);
-  key.push_back(TagOf(kLabelName));
-  PutText(name, key);
-  key.push_back(TagOf(kLabelValue));
-  PutText(value, key);
+  const size_t size = FieldBytes(name) + FieldBytes(value);
+  char* next = key.Extend(1 + protozero::length_of_varint(size) + size);
+  const auto start_field = [&](uint32_t field, size_t bytes) {
+    *next++ = TagOf(field);
+    next += protozero::add_varint_to_buffer(next, bytes);
+  };
+  start_field(kLabelField, size);
+  start_field(kLabelName, name.size());
+  next = std::ranges::copy(name, next).out;
+  start_field(kLabelValue, value.size());
+  std::ranges::copy(value, next);
 }
 
 std::string SpellKey(std::string_view key, std::string_view /*body*/) {

@@ -45,14 +45,21 @@ void ForEachField(std::string_view message, uint32_t number, const auto& visit) 
   for (pbf_reader field = FieldsOf(message); field.next(number);) visit(BytesOf(field));
 }
 
-// Both append a field of repeated numbers, which may be packed or not.
-void AppendVarints(pbf_reader& field, auto& out) {
-  if (field.wire_type() != pbf_wire_type::length_delimited) return out.push_back(VarintOf(field));
-  for (const uint64_t number : field.get_packed_uint64()) out.push_back(number);
+// Both append a field of repeated numbers, which may be packed or not. They stop once `out` has
+// one more than `most`, since a number takes far more memory there than in a message.
+void AppendVarints(pbf_reader& field, size_t most, auto& out) {
+  const auto append = [&](uint64_t number) {
+    if (out.size() <= most) out.push_back(number);
+  };
+  if (field.wire_type() != pbf_wire_type::length_delimited) return append(VarintOf(field));
+  for (const uint64_t number : field.get_packed_uint64()) append(number);
 }
-void AppendWords(pbf_reader& field, auto& out) {
-  if (field.wire_type() != pbf_wire_type::length_delimited) return out.push_back(WordOf(field));
-  for (const int64_t word : field.get_packed_sfixed64()) out.push_back(word);
+void AppendWords(pbf_reader& field, size_t most, auto& out) {
+  const auto append = [&](int64_t word) {
+    if (out.size() <= most) out.push_back(word);
+  };
+  if (field.wire_type() != pbf_wire_type::length_delimited) return append(WordOf(field));
+  for (const int64_t word : field.get_packed_sfixed64()) append(word);
 }
 
 }  // namespace varve::server

@@ -11,6 +11,8 @@
 namespace varve::server {
 namespace {
 
+using compression::kMaxHistogramBuckets;
+
 // The field numbers of Prometheus's messages, in the type that protozero reads them as. Those that
 // end in 2 are of version 2.0.
 // NOLINTBEGIN(performance-enum-size)
@@ -65,6 +67,11 @@ class HistogramReader {
   // Returns its time in milliseconds, or fails if its buckets do not fit its spans.
   Result<int64_t> Read(std::string_view message, HistogramDraft& out) {
     ReadFields(message);
+    VARVE_TRY(CheckBucketCount(bounds_.size()));
+    for (const Side& side : sides_) {
+      VARVE_TRY(
+          CheckBucketCount(std::max({side.spans.size(), side.deltas.size(), side.counts.size()})));
+    }
     const bool has_floats =
         seen_[kFloatCount] || !sides_[0].counts.empty() || !sides_[1].counts.empty();
     out.Start(protozero::decode_zigzag32(scalars_[kSchema]), has_floats);
@@ -106,11 +113,12 @@ class HistogramReader {
       } else if (tag < kNegativeSpan || tag == kResetHint || tag == kHistogramTime) {
         scalars_[tag] = static_cast<int64_t>(VarintOf(field));
       } else if (tag == kNegativeSpan || tag == kPositiveSpan) {
-        side.spans.push_back(ReadSpan(BytesOf(field)));
+        const auto span = ReadSpan(BytesOf(field));
+        if (side.spans.size() <= kMaxHistogramBuckets) side.spans.push_back(span);
       } else if (tag == kNegativeDeltas || tag == kPositiveDeltas) {
-        AppendVarints(field, side.deltas);
+        AppendVarints(field, kMaxHistogramBuckets, side.deltas);
       } else if (tag <= kCustomBounds) {
-        AppendWords(field, tag == kCustomBounds ? bounds_ : side.counts);
+        AppendWords(field, kMaxHistogramBuckets, tag == kCustomBounds ? bounds_ : side.counts);
       } else {
         field.skip();
       }
@@ -180,17 +188,16 @@ class Request {
     return {};
   }
 
-  Result<RemoteWriteReport> Store(engine::Database& database) {
+  Result<RemoteWriteReport> Store(engine::Database& database,
+                                  std::span<const engine::Matcher> match) {
     series_number_ = 0;
     VARVE_TRY(batch_.Store(database));
-    RemoteWriteReport report{std::move(batch_.report()), histogram_points_.size()};
-    // With no field to spell, a series is refused only for its labels.
-    engine::RowLabels row;
-    for (size_t i = 0; report.stored < points_.points.size() && i < histogram_points_.size(); ++i) {
-      const std::string_view key = points_.points[histogram_points_[i]].key;
-      report.histograms_stored -= DecodeSorted(key, batch_.keys(), row).ok() ? 0 : 1;
-    }
-    return report;
+    size_t histograms = histogram_points_.size();
+    batch_.ForEachRefused(match, [&](const engine::WriteBatch::Point& point) {
+      const auto index = static_cast<uint32_t>(&point - points_.points.data());
+      histograms -= std::ranges::binary_search(histogram_points_, index) ? 1 : 0;
+    });
+    return RemoteWriteReport{std::move(batch_.report()), histograms};
   }
 
  private:
@@ -299,34 +306,50 @@ class Request {
     return {};
   }
 
-  std::string_view Symbol(uint64_t index) const {
-    if (index >= symbols_.size()) throw BrokenProtobuf("it refers to a symbol that is not there");
-    return symbols_[index];
+  // A flaw in a description is no reason to refuse a request.
+  std::string_view Description(uint64_t symbol) const {
+    return symbol < symbols_.size() ? symbols_[symbol].substr(0, kMaxNameBytes + 1) : "";
+  }
+
+  // Fills `key_` and `name_`, after a failure with enough to recognize the series by.
+  Status SpellLabels(std::string_view message) {
+    constexpr size_t kMaxReferences = 2 * (kMaxLabels + 1);
+    references_.clear();
+    for (pbf_reader field = FieldsOf(message); field.next(kLabelField);) {
+      AppendVarints(field, kMaxReferences, references_);
+    }
+    key_.clear();
+    name_ = {};
+    for (size_t i = 0; i + 1 < references_.size(); i += 2) {
+      if (std::max(references_[i], references_[i + 1]) >= symbols_.size()) {
+        return {StatusCode::kInvalid, "a label refers to a symbol that is not there"};
+      }
+      const std::string_view label = symbols_[references_[i]];
+      const std::string_view value = symbols_[references_[i + 1]];
+      // Symbols may be used again and again, so a short message could spell a huge key.
+      if (key_.size() + label.size() + value.size() > kMaxKeyBytes) {
+        return Error(StatusCode::kInvalid, "the labels pass the limit of {} bytes", kMaxKeyBytes);
+      }
+      AppendLabel(label, value, key_);
+      if (label == engine::kNameLabel) name_ = value;
+    }
+    if (references_.size() > kMaxReferences) {
+      return Error(StatusCode::kInvalid, "there are more labels than the limit of {}", kMaxLabels);
+    }
+    if (references_.size() % 2 == 0) return {};
+    return {StatusCode::kInvalid, "a label has a name and no value"};
   }
 
   Status ReadSeries2(std::string_view message) {
-    references_.clear();
-    for (pbf_reader field = FieldsOf(message); field.next(kLabelField);) {
-      AppendVarints(field, references_);
-    }
-    if (references_.size() % 2 != 0) throw BrokenProtobuf("a label has a name and no value");
-    key_.clear();
-    std::string_view name;
-    // Symbols may be used again and again, so a short message could spell a huge key.
-    for (size_t i = 0; i < references_.size() && key_.size() <= kMaxKeyBytes; i += 2) {
-      const std::string_view label = Symbol(references_[i]);
-      const std::string_view value = Symbol(references_[i + 1]);
-      AppendLabel(label, value, key_);
-      if (label == engine::kNameLabel) name = value;
-    }
-    if (key_.size() > kMaxKeyBytes) {
-      return Error(StatusCode::kLimit, "the labels of series {} pass the limit of {} bytes",
-                   series_number_, kMaxKeyBytes);
-    }
+    const Status spelled = SpellLabels(message);
     batch_.NameByCopy(key_.view(), series_number_);
     for (pbf_reader field = FieldsOf(message); field.next();) {
-      if (field.tag() == kMetadata2) {
-        ReadMetadata2(name, BytesOf(field));
+      const uint32_t tag = field.tag();
+      if (!spelled.ok()) {
+        if (tag == kSample || tag == kHistogram2) batch_.Refuse(spelled.message());
+        field.skip();
+      } else if (tag == kMetadata2) {
+        ReadMetadata2(name_, BytesOf(field));
       } else {
         VARVE_TRY(ReadSampleField(field, kHistogram2, kExemplar2));
       }
@@ -343,11 +366,12 @@ class Request {
         metadata.type = TypeName(VarintOf(field));
       } else if (field.tag() == kHelp2 || field.tag() == kUnit2) {
         std::string& text = field.tag() == kHelp2 ? metadata.help : metadata.unit;
-        text = Symbol(VarintOf(field));
+        text = Description(VarintOf(field));
       } else {
         field.skip();
       }
     }
+    if (metadata.type == TypeName(0) && metadata.help.empty() && metadata.unit.empty()) return;
     if (metadata.type.ends_with("histogram") || metadata.type == "summary") {
       const size_t suffix = name.rfind('_');
       if (name.ends_with("_bucket") || name.ends_with("_sum") || name.ends_with("_count")) {
@@ -370,6 +394,7 @@ class Request {
 
   std::vector<std::string_view> symbols_;
   std::vector<uint64_t> references_;
+  std::string_view name_;
   absl::flat_hash_set<const char*> described_;  // The symbols of names.
 };
 
@@ -381,7 +406,7 @@ Result<RemoteWriteReport> WriteRemote(std::string_view message, const RemoteWrit
   Request request(options, batch);
   try {
     VARVE_TRY(request.Read(message));
-    return request.Store(database);
+    return request.Store(database, options.match);
   } catch (const protozero::exception& broken) {
     return Error(StatusCode::kInvalid, "the protobuf message is broken at or after series {}: {}",
                  request.series_number(), broken.what());

@@ -14,6 +14,8 @@ namespace varve::server {
 
 struct RemoteWriteOptions {
   std::string_view database;  // The value of the `db` label; empty for no such label.
+  // The match that the database is confined to, if any. It only serves to count what was refused.
+  std::span<const engine::Matcher> match;
   bool is_version_2 = false;
 };
 

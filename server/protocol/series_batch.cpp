@@ -1,5 +1,7 @@
 #include "server/protocol/series_batch.h"
 
+#include <algorithm>
+
 #include "server/protocol/refusals.h"
 #include "server/protocol/text.h"
 
@@ -49,7 +51,38 @@ void SeriesBatch::Describe(engine::MetricMetadata metadata) {
 Status SeriesBatch::Store(engine::Database& database) {
   VARVE_TRY(batch_.Reserve());
   if (!batch_.points.empty()) VARVE_TRY(StoreSamples(database));
-  return metadata_.empty() ? Status() : database.UpdateMetadata(metadata_);
+  return metadata_.empty() ? Status() : StoreMetadata(database);
+}
+
+// Senders repeat it in every request, and two that differ would each look like a change to store.
+Status SeriesBatch::StoreMetadata(engine::Database& database) {
+  const auto name = &engine::MetricMetadata::name;
+  std::ranges::reverse(metadata_);
+  std::ranges::stable_sort(metadata_, {}, name);
+  metadata_.erase(std::ranges::unique(metadata_, {}, name).begin(), metadata_.end());
+  return database.UpdateMetadata(metadata_);
+}
+
+// The database lists only the first few. With no field to spell, it refuses only for labels.
+void SeriesBatch::ForEachRefused(
+    std::span<const engine::Matcher> match,
+    const std::function<void(const engine::WriteBatch::Point&)>& visit) {
+  if (report_.stored == batch_.points.size()) return;
+  engine::RowLabels row;
+  const auto is_met = [&](const engine::Matcher& matcher) {
+    if (matcher.name() == engine::kNameLabel) return matcher.Matches(row.measurement);
+    const auto tag = std::ranges::find(row.tags, matcher.name(), &engine::Label::name);
+    return matcher.Matches(tag == row.tags.end() ? "" : tag->value);
+  };
+  std::optional<Fingerprint> last_key;
+  bool is_allowed = false;
+  for (const engine::WriteBatch::Point& point : batch_.points) {
+    if (std::exchange(last_key, point.key_fingerprint) != point.key_fingerprint) {
+      is_allowed =
+          DecodeSorted(point.key, decoder_, row).ok() && std::ranges::all_of(match, is_met);
+    }
+    if (!is_allowed) visit(point);
+  }
 }
 
 // Labels are parsed only during the write, yet a broken one must leave nothing stored. So the first

@@ -37,6 +37,7 @@ class SeriesBatch {
   bool AddHistogram(Timestamp time, HistogramDraft& histogram);
   // Counts a sample of the series as refused.
   void Refuse(std::string_view cause);
+  // Of two for one name, the later wins.
   void Describe(engine::MetricMetadata metadata);
 
   // To be called after each series or sample. Fails as WriteBatch::Reserve does.
@@ -52,6 +53,10 @@ class SeriesBatch {
   // Stores the metadata, and the samples whose labels are sound. If a key is broken protobuf, it
   // throws and stores nothing.
   Status Store(engine::Database& database);
+  // Visits the samples that the database then refused, all of them and in order. `match` is what it
+  // is confined to.
+  void ForEachRefused(std::span<const engine::Matcher> match,
+                      const std::function<void(const engine::WriteBatch::Point&)>& visit);
 
   engine::KeyDecoder& keys() { return decoder_; }
   IngestReport& report() { return report_; }
@@ -61,6 +66,7 @@ class SeriesBatch {
   static constexpr size_t kBytesPerReserve = 64 << 10;
 
   Status StoreSamples(engine::Database& database);
+  Status StoreMetadata(engine::Database& database);
 
   const Fingerprint context_;
   LabelKeyDecoder decoder_;

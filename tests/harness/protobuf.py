@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 def nested(number: int, content: bytes | str) -> bytes:
@@ -38,9 +39,9 @@ def zigzag(value: int) -> int:
     return value << 1 ^ value >> 63
 
 
-def read(message: bytes) -> dict[int, int | bytes]:
+def read(message: bytes) -> dict[int, Any]:
     """The fields of a message that has only varints and nested bytes, and repeats none."""
-    fields: dict[int, int | bytes] = {}
+    fields: dict[int, Any] = {}
     while message:
         key, message = _take_varint(message)
         value, message = _take_varint(message)

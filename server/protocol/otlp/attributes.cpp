@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "engine/base/error.h"
 #include "query/answer.h"
 #include "server/protocol/ingest.h"
 #include "server/protocol/label_key.h"
@@ -34,86 +35,94 @@ std::pair<std::string_view, std::string_view> ReadPair(std::string_view message)
   return pair;
 }
 
-void AppendText(std::string_view text, bool quoted, std::string& out) {
-  Bytes json;
-  if (quoted) AppendJsonString(text, json);
-  out += quoted ? json.view() : text;
+void AppendText(std::string_view text, bool quoted, Bytes& out) {
+  if (out.size() > kMaxKeyBytes) return;
+  text = text.substr(0, kMaxKeyBytes + 1);
+  quoted ? AppendJsonString(text, out) : out.Append(text);
 }
 
-// Arrays and maps become JSON.
-void AppendValue(std::string_view message, size_t depth, std::string& out) {
-  if (depth > kMaxNesting)
+// Arrays and maps become JSON. It gives up once `out` is longer than any key may be.
+void AppendValue(std::string_view message, size_t depth, Bytes& out) {
+  if (depth > kMaxNesting) {
     throw BrokenProtobuf("an attribute is nested deeper than the limit of 64");
+  }
   pbf_reader field = FieldsOf(message);
   while (field.next() && field.tag() > kBytes) field.skip();
   const uint32_t kind = message.empty() ? 0 : field.tag();
   if (kind == kString) {
     AppendText(BytesOf(field), depth > 0, out);
   } else if (kind == kBytes) {
-    const std::string_view bytes = BytesOf(field);
+    const std::string_view bytes = BytesOf(field).substr(0, kMaxKeyBytes);
     AppendText(absl::Base64Escape({bytes.data(), bytes.size()}), depth > 0, out);
   } else if (kind == kBool) {
-    out += VarintOf(field) != 0 ? "true" : "false";
+    out.Append(VarintOf(field) != 0 ? "true" : "false");
   } else if (kind == kInt) {
-    out += fmt::format_int(static_cast<int64_t>(VarintOf(field))).c_str();
+    out.Append(fmt::format_int(static_cast<int64_t>(VarintOf(field))).c_str());
   } else if (kind == kDouble) {
     std::array<char, query::kMaxValueChars> text;
-    out.append(text.data(), query::PrintValue(std::bit_cast<double>(WordOf(field)), text.data()));
+    out.Append({text.data(), query::PrintValue(std::bit_cast<double>(WordOf(field)), text.data())});
   } else if (kind == kArray || kind == kMap) {
-    out += kind == kArray ? '[' : '{';
+    out.push_back(kind == kArray ? '[' : '{');
     bool is_first = true;
     ForEachField(BytesOf(field), kItem, [&](std::string_view item) {
-      if (!std::exchange(is_first, false)) out += ',';
+      if (out.size() > kMaxKeyBytes) return;
+      if (!std::exchange(is_first, false)) out.push_back(',');
       if (kind == kArray) return AppendValue(item, depth + 1, out);
       const auto [key, value] = ReadPair(item);
       AppendText(key, true, out);
-      AppendValue(value, depth + 1, out += ':');
+      out.push_back(':');
+      AppendValue(value, depth + 1, out);
     });
-    out += kind == kArray ? ']' : '}';
+    out.push_back(kind == kArray ? ']' : '}');
   } else if (depth > 0) {
-    out += "null";
+    out.Append("null");
   }
 }
 
 }  // namespace
 
-void Attributes::Read(std::string_view message, uint32_t field) {
-  size_ = 0;
-  ForEachField(message, field, [this](std::string_view pair) {
-    if (size_ > kMaxLabels) return;
-    if (size_ == list_.size()) list_.emplace_back();
-    Attribute& attribute = list_[size_];
-    const auto [key, value] = ReadPair(pair);
-    attribute.key = key;
-    attribute.name.clear();
-    attribute.value.clear();
-    AppendLabelName(key, attribute.name);
-    AppendValue(value, 0, attribute.value);
-    size_ += key.empty() || attribute.value.empty() ? 0 : 1;
-  });
+Status Attributes::Read(std::string_view message, uint32_t field) {
+  list_.clear();
+  text_.clear();
+  const auto place = [this] { return static_cast<uint32_t>(text_.size()); };
+  for (pbf_reader pair = FieldsOf(message); pair.next(field);) {
+    const auto [key, value] = ReadPair(BytesOf(pair));
+    Attribute attribute{key, place()};
+    AppendLabelName(key.substr(0, kMaxKeyBytes), text_);
+    attribute.value_start = place();
+    AppendValue(value, 0, text_);
+    attribute.end = place();
+    if (!key.empty() && attribute.end != attribute.value_start) list_.push_back(attribute);
+    if (list_.size() > kMaxLabels || text_.size() > kMaxKeyBytes) {
+      list_.clear();
+      return Error(StatusCode::kInvalid, "the attributes pass the limit of {}, or of {} bytes",
+                   kMaxLabels, kMaxKeyBytes);
+    }
+  }
+  return {};
 }
 
-std::string Attributes::Take(std::string_view key) {
-  const std::span attributes(list_.data(), size_);
-  const auto found = std::ranges::find(attributes, key, &Attribute::key);
-  if (found == attributes.end()) return "";
-  std::swap(*found, list_[--size_]);
-  return list_[size_].value;
+std::string_view Attributes::Take(std::string_view key) {
+  const auto found = std::ranges::find(list_, key, &Attribute::key);
+  if (found == list_.end()) return "";
+  const std::string_view value = ValueOf(*found);
+  list_.erase(found);
+  return value;
 }
 
 void Attributes::AppendLabels(std::span<const std::string_view> reserved, Bytes& key) {
-  const std::span attributes(list_.data(), size_);
-  const auto order = [](const Attribute& each) { return std::tie(each.name, each.key); };
-  if (!std::ranges::is_sorted(attributes, {}, order)) std::ranges::sort(attributes, {}, order);
+  std::ranges::sort(list_, {},
+                    [this](const Attribute& one) { return std::pair(NameOf(one), one.key); });
   std::string joined;
-  for (size_t i = 0; i < size_; ++i) {
-    const auto& [own_name, name, value] = attributes[i];
-    if (i + 1 < size_ && attributes[i + 1].name == name) {
-      joined += value + ';';
+  for (size_t i = 0; i < list_.size(); ++i) {
+    const std::string_view name = NameOf(list_[i]);
+    const std::string_view value = ValueOf(list_[i]);
+    if (i + 1 < list_.size() && NameOf(list_[i + 1]) == name) {
+      joined.append(value).push_back(';');
       continue;
     }
     if (name != engine::kNameLabel && !std::ranges::contains(reserved, name)) {
-      AppendLabel(name, joined.empty() ? value : joined += value, key);
+      AppendLabel(name, joined.empty() ? value : std::string_view(joined.append(value)), key);
     }
     joined.clear();
   }

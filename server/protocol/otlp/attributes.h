@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compression/buffer.h"
+#include "engine/base/status.h"
 
 namespace varve::server::otlp {
 
@@ -15,13 +16,14 @@ inline constexpr size_t kMaxNesting = 64;
 // The attributes of a point or a resource, as text. Reusable. Throws if protobuf is broken.
 class Attributes {
  public:
-  // Replaces them with the KeyValue fields of `message` that have this number. It stops one past
-  // the most labels that a series can have.
-  void Read(std::string_view message, uint32_t field);
+  // Replaces them with the KeyValue fields of `message` that have this number. Fails with
+  // kInvalid if they are more, or longer, than the labels of a series can be.
+  Status Read(std::string_view message, uint32_t field);
 
-  bool empty() const { return size_ == 0; }
+  bool empty() const { return list_.empty(); }
   // Removes one by its own name, and returns its value, which is empty if there is none.
-  std::string Take(std::string_view key);
+  // It lasts until the next Read.
+  std::string_view Take(std::string_view key);
   // Appends them as labels, but for those of the `reserved` names. The values of two that get one
   // name are joined by a semicolon.
   void AppendLabels(std::span<const std::string_view> reserved, Bytes& key);
@@ -29,12 +31,20 @@ class Attributes {
  private:
   struct Attribute {
     std::string_view key;
-    std::string name;
-    std::string value;
+    uint32_t name_start;  // In `text_`, as are the next two.
+    uint32_t value_start;
+    uint32_t end;
   };
 
-  std::vector<Attribute> list_;  // Those past `size_` keep their memory.
-  size_t size_ = 0;
+  std::string_view NameOf(const Attribute& one) const {
+    return {text_.data() + one.name_start, text_.data() + one.value_start};
+  }
+  std::string_view ValueOf(const Attribute& one) const {
+    return {text_.data() + one.value_start, text_.data() + one.end};
+  }
+
+  std::vector<Attribute> list_;
+  Bytes text_;
 };
 
 }  // namespace varve::server::otlp

@@ -2,29 +2,37 @@
 
 #include <absl/strings/ascii.h>
 
+#include <array>
 #include <charconv>
-#include <map>
-#include <nlohmann/json.hpp>
+#include <cmath>
 #include <protozero/pbf_writer.hpp>
 
+#include "compression/wire.h"
 #include "engine/base/error.h"
-#include "server/http/text.h"
+#include "server/protocol/line/source.h"
 #include "server/protocol/otlp/attributes.h"
+#include "server/protocol/otlp/json_scanner.h"
 #include "server/protocol/otlp/otlp.h"
+#include "server/protocol/quoting.h"
 
 namespace varve::server::otlp {
 namespace {
 
-using Json = nlohmann::json;
+using protozero::pbf_wire_type;
 using protozero::pbf_writer;
+
+// Each level of an attribute takes up to three messages.
+constexpr size_t kMaxDepth = 4 * kMaxNesting;
 
 enum Type : uint8_t {
   kString,
   kBool,
+  kDouble,
   kVarint,
+  kSignedVarint,
   kZigZag,
   kFixed,
-  kDouble,
+  kSignedFixed,
   // The rest are messages.
   kRequest,
   kResourceMetrics,
@@ -62,7 +70,7 @@ const std::vector<Field>& FieldsOf(Type message) {
     const Field count{"count", 4, kFixed};
     const Field sum{"sum", 5, kDouble};
     // clang-format off
-    return std::map<Type, std::vector<Field>>{
+    const std::vector<std::pair<Type, std::vector<Field>>> messages = {
         {kRequest, {{"resourceMetrics", 1, kResourceMetrics}}},
         {kResourceMetrics, {{"resource", 1, kResource}, {"scopeMetrics", 2, kScopeMetrics}}},
         {kResource, {{"attributes", 1, kPair}}},
@@ -74,8 +82,8 @@ const std::vector<Field>& FieldsOf(Type message) {
         {kHistograms, {{"dataPoints", 1, kHistogram}, temporality}},
         {kExponentials, {{"dataPoints", 1, kExponential}, temporality}},
         {kSummaries, {{"dataPoints", 1, kSummary}}},
-        {kNumber, {time, {"attributes", 7, kPair}, {"asDouble", 4, kDouble}, {"asInt", 6, kFixed},
-                   {"exemplars", 5, kExemplar}, {"flags", 8, kVarint}}},
+        {kNumber, {time, {"attributes", 7, kPair}, {"asDouble", 4, kDouble},
+                   {"asInt", 6, kSignedFixed}, {"exemplars", 5, kExemplar}, {"flags", 8, kVarint}}},
         {kHistogram, {time, count, sum, {"attributes", 9, kPair}, {"bucketCounts", 6, kFixed},
                       {"explicitBounds", 7, kDouble}, {"exemplars", 8, kExemplar},
                       {"flags", 10, kVarint}}},
@@ -88,118 +96,185 @@ const std::vector<Field>& FieldsOf(Type message) {
         {kBuckets, {{"offset", 1, kZigZag}, {"bucketCounts", 2, kVarint}}},
         {kQuantile, {{"quantile", 1, kDouble}, {"value", 2, kDouble}}},
         {kPair, {{"key", 1, kString}, {"value", 2, kValue}}},
-        {kValue, {{"stringValue", 1, kString}, {"boolValue", 2, kBool}, {"intValue", 3, kVarint},
-                  {"doubleValue", 4, kDouble}, {"arrayValue", 5, kArray}, {"kvlistValue", 6, kMap},
+        {kValue, {{"stringValue", 1, kString}, {"boolValue", 2, kBool},
+                  {"intValue", 3, kSignedVarint}, {"doubleValue", 4, kDouble},
+                  {"arrayValue", 5, kArray}, {"kvlistValue", 6, kMap},
                   {"bytesValue", 1, kString}}},
         {kArray, {{"values", 1, kValue}}},
         {kMap, {{"values", 1, kPair}}},
         {kExemplar, {}}};
     // clang-format on
+    std::array<std::vector<Field>, kExemplar + 1> by_type;
+    for (const auto& [type, fields] : messages) by_type[type] = fields;
+    return by_type;
   }();
-  return kMessages.at(message);
+  return kMessages[message];
 }
 
 // Some senders keep protobuf's own spelling, and to ignore that would drop their data in silence.
-std::string AsCamelCase(std::string name) {
-  for (size_t at = 0; (at = name.find('_', at)) != std::string::npos && at + 1 < name.size();) {
-    name.replace(at, 2, 1, absl::ascii_toupper(name[at + 1]));
-    ++at;
+bool IsSnakeCaseOf(std::string_view spelled, std::string_view name) {
+  for (const char letter : name) {
+    if (absl::ascii_isupper(letter) && !TakePrefix(spelled, "_")) return false;
+    if (!spelled.starts_with(absl::ascii_tolower(letter))) return false;
+    spelled.remove_prefix(1);
   }
-  return name;
+  return spelled.empty();
 }
 
-std::optional<uint64_t> IntegerOf(const Json& value) {
-  if (value.is_number_integer()) return value.get<uint64_t>();
-  if (value.is_number_float()) {
-    const auto number = value.get<double>();
-    if (number != std::trunc(number) || std::abs(number) >= 0x1p63) return std::nullopt;
-    return static_cast<int64_t>(number);
+const Field* FindField(Type message, std::string_view name) {
+  for (const Field& field : FieldsOf(message)) {
+    if (name == field.name) return &field;
   }
-  if (!value.is_string()) return std::nullopt;
-  const auto& text = value.get_ref<const std::string&>();
-  if (text == "AGGREGATION_TEMPORALITY_DELTA") return 1;
-  if (text == "AGGREGATION_TEMPORALITY_CUMULATIVE") return 2;
-  return text.starts_with('-') ? std::optional<uint64_t>(ParseInteger<int64_t>(text))
-                               : ParseInteger<uint64_t>(text);
+  for (const Field& field : FieldsOf(message)) {
+    if (IsSnakeCaseOf(name, field.name)) return &field;
+  }
+  return nullptr;
 }
 
-// As text it may also be NaN, Infinity or -Infinity.
-std::optional<double> FloatOf(const Json& value) {
-  if (value.is_number()) return value.get<double>();
-  if (!value.is_string()) return std::nullopt;
-  const std::string_view text = value.get_ref<const std::string&>();
+// It may also be NaN, Infinity or -Infinity.
+std::optional<double> FloatOf(std::string_view text) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-Status Expected(std::string_view what) { return Error(StatusCode::kInvalid, " must be {}", what); }
-
-Status WriteMessage(const Json& object, Type type, size_t depth, std::string& out);
-
-// The message of a failure starts with the rest of the path to its place.
-Status WriteValue(const Json& value, const Field& field, size_t depth, std::string& out) {
-  pbf_writer writer(out);
-  if (field.type >= kRequest) {
-    std::string message;
-    VARVE_TRY(WriteMessage(value, field.type, depth + 1, message));
-    writer.add_message(field.number, message);
-  } else if (field.type == kString) {
-    if (!value.is_string()) return Expected("a string");
-    writer.add_string(field.number, value.get_ref<const std::string&>());
-  } else if (field.type == kBool) {
-    if (!value.is_boolean()) return Expected("true or false");
-    writer.add_bool(field.number, value.get<bool>());
-  } else if (field.type == kDouble) {
-    const std::optional<double> number = FloatOf(value);
-    if (!number) return Expected("a number");
-    writer.add_double(field.number, *number);
-  } else if (const std::optional<uint64_t> number = IntegerOf(value); !number) {
-    return Expected("a whole number that fits 64 bits");
-  } else if (field.type == kZigZag) {
-    if (!std::in_range<int32_t>(int64_t(*number))) return Expected("a number that fits 32 bits");
-    writer.add_sint32(field.number, static_cast<int32_t>(*number));
-  } else {
-    field.type == kFixed ? writer.add_fixed64(field.number, *number)
-                         : writer.add_uint64(field.number, *number);
-  }
-  return {};
+template <typename Integer>
+std::optional<Integer> IntegerOf(std::string_view text) {
+  if (const std::optional<Integer> whole = ParseInteger<Integer>(text)) return whole;
+  if (text == "AGGREGATION_TEMPORALITY_UNSPECIFIED") return 0;
+  if (text == "AGGREGATION_TEMPORALITY_DELTA") return 1;
+  if (text == "AGGREGATION_TEMPORALITY_CUMULATIVE") return 2;
+  const double number = FloatOf(text).value_or(0.5);
+  const bool is_whole = number == std::trunc(number) && std::abs(number) < 0x1p63;
+  if (!is_whole || !std::in_range<Integer>(static_cast<int64_t>(number))) return std::nullopt;
+  return static_cast<Integer>(number);
 }
 
-Status WriteMessage(const Json& object, Type type, size_t depth, std::string& out) {
-  if (!object.is_object()) return Expected("an object");
-  if (depth > 3 * kMaxNesting) return Expected("nested less deeply");
-  const std::vector<Field>& fields = FieldsOf(type);
-  for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
-    const auto field = key.contains('_') ? std::ranges::find(fields, AsCamelCase(key), &Field::name)
-                                         : std::ranges::find(fields, key, &Field::name);
-    if (field == fields.end() || value.is_null()) continue;
-    const bool is_list = value.is_array();
-    for (size_t i = 0; i < (is_list ? value.size() : 1); ++i) {
-      const Status written = WriteValue(is_list ? value[i] : value, *field, depth, out);
-      if (written.ok()) continue;
-      return Error(StatusCode::kInvalid, ".{}{}{}", field->name,
-                   is_list ? fmt::format("[{}]", i) : "", written.message());
+// What is thrown at sound JSON that is not OTLP. Its path grows as it passes each message.
+struct Mismatch {
+  std::string path;
+  std::string_view expected;
+};
+
+class Translator {
+ public:
+  Translator(std::string_view json, Bytes& out) : json_(json), out_(out) {}
+
+  void WriteRequest() {
+    WriteFields(kRequest, 0);
+    json_.ExpectEnd();
+  }
+
+ private:
+  void WriteFields(Type message, size_t depth) {
+    if (json_.Peek() != '{') Refuse("an object");
+    if (depth > kMaxDepth) throw Mismatch{"", "nested less deeply"};
+    json_.ForEachMember([&](std::string_view name) {
+      const Field* const field = FindField(message, name);
+      if (field == nullptr || json_.Peek() == 'n') return json_.SkipValue(kMaxDepth);
+      if (json_.Peek() != '[') return WriteAt(*field, std::nullopt, depth);
+      json_.ForEachItem([&](size_t index) { WriteAt(*field, index, depth); });
+    });
+  }
+
+  void WriteAt(const Field& field, std::optional<size_t> index, size_t depth) {
+    try {
+      field.type >= kRequest ? WriteMessage(field, depth + 1) : WriteScalar(field);
+    } catch (Mismatch& mismatch) {
+      mismatch.path = fmt::format(".{}{}{}", field.name, index ? fmt::format("[{}]", *index) : "",
+                                  mismatch.path);
+      throw;
     }
   }
-  return {};
-}
 
-std::string Dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  // Its size is known only afterwards, so it is padded to the longest that protobuf allows.
+  void WriteMessage(const Field& field, size_t depth) {
+    constexpr size_t kSizeBytes = 5;
+    WriteTag(field, pbf_wire_type::length_delimited);
+    const size_t place = out_.size();
+    out_.Extend(kSizeBytes);
+    WriteFields(field.type, depth);
+    const size_t size = out_.size() - place - kSizeBytes;
+    for (size_t i = 0; i < kSizeBytes; ++i) {
+      out_[place + i] = static_cast<char>((size >> 7 * i & 0x7f) | (i + 1 < kSizeBytes ? 0x80 : 0));
+    }
+  }
+
+  void WriteScalar(const Field& field) {
+    switch (field.type) {
+      case kString:
+        if (json_.Peek() != '"') Refuse("a string");
+        WriteTag(field, pbf_wire_type::length_delimited);
+        return PutText(json_.String(), out_);
+      case kBool:
+        if (json_.Take("true")) return WriteVarint(field, 1);
+        return json_.Take("false") ? WriteVarint(field, 0) : Refuse("true or false");
+      case kDouble:
+        return WriteWord(field, Read(FloatOf, "a number that fits a float64"));
+      case kVarint:
+        return WriteVarint(field, Read(IntegerOf<uint64_t>, "a uint64"));
+      case kSignedVarint:
+        return WriteVarint(field, Read(IntegerOf<int64_t>, "an int64"));
+      case kZigZag:
+        return WriteVarint(field, ZigZag(Read(IntegerOf<int32_t>, "an int32")));
+      case kFixed:
+        return WriteWord(field, Read(IntegerOf<uint64_t>, "a uint64"));
+      default:
+        return WriteWord(field, Read(IntegerOf<int64_t>, "an int64"));
+    }
+  }
+
+  // A number may be in quotes.
+  template <typename T>
+  T Read(std::optional<T> (*parse)(std::string_view), std::string_view expected) {
+    if (json_.Peek() != '"' && !json_.IsAtNumber()) Refuse(expected);
+    const std::optional<T> number = parse(json_.Peek() == '"' ? json_.String() : json_.Number());
+    if (!number) throw Mismatch{"", expected};
+    return *number;
+  }
+
+  // If the next value is no JSON at all, that is what is thrown.
+  [[noreturn]] void Refuse(std::string_view expected) {
+    json_.SkipValue(kMaxDepth);
+    throw Mismatch{"", expected};
+  }
+
+  void WriteTag(const Field& field, pbf_wire_type type) {
+    out_.push_back(static_cast<char>(protozero::tag_and_type(field.number, type)));
+  }
+  void WriteVarint(const Field& field, uint64_t number) {
+    WriteTag(field, pbf_wire_type::varint);
+    PutVarint(number, out_);
+  }
+  void WriteWord(const Field& field, auto word) {
+    WriteTag(field, pbf_wire_type::fixed64);
+    PutFixed(word, out_);
+  }
+
+  JsonScanner json_;
+  Bytes& out_;
+};
+
+std::string AsJson(std::string_view text) {
+  Bytes json;
+  AppendJsonString(text, json);
+  return std::string(json.view());
 }
 
 }  // namespace
 
-Result<std::string> FromJson(std::string_view json) {
-  std::string message;
+Result<Bytes> FromJson(std::string_view json) {
+  Bytes message;
+  const size_t size = json.size();
+  TakePrefix(json, line::kByteOrderMark);
   try {
-    const Status written = WriteMessage(Json::parse(json), kRequest, 0, message);
-    if (!written.ok()) return Error(StatusCode::kInvalid, "the request{}", written.message());
-  } catch (const Json::parse_error& error) {
-    return Error(StatusCode::kInvalid, "the body is not valid JSON at byte {}", error.byte);
-  } catch (const Json::out_of_range&) {
-    return Status(StatusCode::kInvalid, "a number is too large for a float64");
+    Translator(json, message).WriteRequest();
+  } catch (const JsonScanner::Broken& broken) {
+    return Error(StatusCode::kInvalid, "the body is not valid JSON at byte {}",
+                 size - broken.bytes_left + 1);
+  } catch (const Mismatch& mismatch) {
+    return Error(StatusCode::kInvalid, "the request{} must be {}", mismatch.path,
+                 mismatch.expected);
   }
   return message;
 }
@@ -207,8 +282,8 @@ Result<std::string> FromJson(std::string_view json) {
 std::string SuccessBody(size_t rejected, std::string_view cause, bool as_json) {
   if (cause.empty()) return as_json ? "{}" : "";
   if (as_json) {
-    return Dump({{"partialSuccess",
-                  {{"rejectedDataPoints", std::to_string(rejected)}, {"errorMessage", cause}}}});
+    return fmt::format(R"({{"partialSuccess":{{"rejectedDataPoints":"{}","errorMessage":{}}}}})",
+                       rejected, AsJson(cause));
   }
   std::string partial;
   pbf_writer(partial).add_uint64(1, rejected);
@@ -220,7 +295,7 @@ std::string SuccessBody(size_t rejected, std::string_view cause, bool as_json) {
 
 // A google.rpc.Status, whose code OTLP lets a server leave out.
 std::string FailureBody(std::string_view cause, bool as_json) {
-  if (as_json) return Dump({{"message", cause}});
+  if (as_json) return fmt::format(R"({{"message":{}}})", AsJson(cause));
   std::string body;
   pbf_writer(body).add_string(2, cause.data(), cause.size());
   return body;

@@ -81,17 +81,19 @@ std::string UnitName(std::string_view unit) {
   return of + (of.empty() || per.empty() ? "" : "_") + per;
 }
 
-void AppendLabelName(std::string_view attribute, std::string& out) {
+void AppendLabelName(std::string_view attribute, Bytes& out) {
   if (attribute.empty()) return;
   if (absl::ascii_isdigit(attribute[0])) {
-    out += "key_";
+    out.Append("key_");
   } else if (!absl::ascii_isalpha(attribute[0]) && !attribute.starts_with("__")) {
-    out += "key";
+    out.Append("key");
   }
+  char* next = out.Extend(attribute.size());
   for (const char c : attribute) {
     const bool continues_character = (c & 0xc0) == 0x80;
-    if (!continues_character) out += absl::ascii_isalnum(c) ? c : '_';
+    if (!continues_character) *next++ = absl::ascii_isalnum(c) ? c : '_';
   }
+  out.resize(next - out.data());
 }
 
 }  // namespace varve::server::otlp

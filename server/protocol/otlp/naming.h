@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "compression/buffer.h"
+
 namespace varve::server::otlp {
 
 enum class Role : uint8_t { kCounter, kGauge, kOther };
@@ -15,6 +17,6 @@ enum class Role : uint8_t { kCounter, kGauge, kOther };
 std::string MetricName(std::string_view name, std::string_view unit, Role role);
 // As in bytes_per_second for By/s.
 std::string UnitName(std::string_view unit);
-void AppendLabelName(std::string_view attribute, std::string& out);
+void AppendLabelName(std::string_view attribute, Bytes& out);
 
 }  // namespace varve::server::otlp

@@ -1,5 +1,7 @@
 #include "server/protocol/otlp/otlp.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <array>
 #include <charconv>
 #include <map>
@@ -13,6 +15,7 @@
 namespace varve::server::otlp {
 namespace {
 
+using compression::kMaxHistogramBuckets;
 using engine::Word;
 
 // NOLINTBEGIN(performance-enum-size)
@@ -69,6 +72,7 @@ PointFields FieldsOfPoint(Kind kind) {
 
 std::string SpellBound(Word bits) {
   const auto bound = std::bit_cast<double>(bits);
+  if (std::isnan(bound)) return "NaN";
   if (std::isinf(bound)) return bound > 0 ? "+Inf" : "-Inf";
   std::array<char, 512> text;
   return {text.data(),
@@ -86,10 +90,16 @@ class Request {
     return {};
   }
 
-  Result<IngestReport> Store(engine::Database& database) {
-    const size_t rejected = batch_.report().refused;
+  // The database counts samples, of which a point may have many.
+  Result<IngestReport> Store(engine::Database& database, std::span<const engine::Matcher> match) {
+    size_t rejected = batch_.report().refused;
     VARVE_TRY(batch_.Store(database));
+    uint32_t last = 0;
+    batch_.ForEachRefused(match, [&](const engine::WriteBatch::Point& sample) {
+      if (sample.origin % 2 == 0 && std::exchange(last, sample.origin) != sample.origin) ++rejected;
+    });
     IngestReport report = std::move(batch_.report());
+    for (Refusal& refusal : report.refusals) refusal.number /= 2;
     report.refused = rejected;
     report.stored = points_ - rejected;
     return report;
@@ -97,11 +107,10 @@ class Request {
 
  private:
   Status ReadResource(std::string_view message) {
-    Attributes resource;
-    resource.Read(Fields(message).Text(1), 1);
-    const std::string space = resource.Take("service.namespace");
-    const std::string service = resource.Take("service.name");
-    const std::string instance = resource.Take("service.instance.id");
+    resource_verdict_ = resource_.Read(Fields(message).Text(1), 1);
+    const std::string_view space = resource_.Take("service.namespace");
+    const std::string_view service = resource_.Take("service.name");
+    const std::string_view instance = resource_.Take("service.instance.id");
     target_labels_.clear();
     reserved_.clear();
     const auto identify = [this](std::string_view name, std::string_view value) {
@@ -109,7 +118,8 @@ class Request {
       reserved_.push_back(name);
     };
     if (!instance.empty()) identify("instance", instance);
-    if (!service.empty()) identify("job", space.empty() ? service : space + '/' + service);
+    if (!service.empty())
+      identify("job", fmt::format("{}{}{}", space, space.empty() ? "" : "/", service));
 
     info_times_.clear();
     for (pbf_reader scope = FieldsOf(message); scope.next(2);) {
@@ -117,12 +127,12 @@ class Request {
         VARVE_TRY(ReadMetric(BytesOf(metric)));
       }
     }
-    if (resource.empty() || reserved_.empty()) return {};
+    if (resource_.empty() || reserved_.empty() || info_times_.empty()) return {};
     name_ = "target_info";
     kind_ = kGauge;
-    SetLabels(resource);
+    origin_ = 2 * points_ + 1;
+    SetLabels(resource_);
     NameSeries("");
-    if (!CheckLabels().ok()) return {};
     for (const auto& [interval, times] : info_times_) {
       batch_.AddFloat(times.first, 1);
       if (times.last != times.first) batch_.AddFloat(times.last, 1);
@@ -137,17 +147,9 @@ class Request {
       const Fields data(metric.Text(kind));
       kind_ = kind;
       temporality_ = kind == kGauge || kind == kSummary ? uint64_t{kCumulative} : data.Varint(2);
-      const bool is_counter = kind == kSum && temporality_ == kCumulative && data.Varint(3) != 0;
-      const Role role = is_counter ? Role::kCounter : kind == kGauge ? Role::kGauge : Role::kOther;
-      name_ = MetricName(metric.Text(1), metric.Text(3), role);
-      const char* const type = temporality_ == kDelta ? "unknown"
-                               : is_counter           ? "counter"
-                               : kind == kSummary     ? "summary"
-                               : kind >= kHistogram   ? "histogram"
-                                                      : "gauge";
-      batch_.Describe({name_, type, std::string(metric.Text(2)), UnitName(metric.Text(3))});
+      NameMetric(metric, kind == kSum && temporality_ == kCumulative && data.Varint(3) != 0);
       for (pbf_reader point = FieldsOf(metric.Text(kind)); point.next(1);) {
-        ++points_;
+        origin_ = 2 * ++points_;
         const Status read = ReadPoint(BytesOf(point));
         VARVE_TRY(room_);
         if (!read.ok()) batch_.Refuse(read.message());
@@ -157,11 +159,31 @@ class Request {
     return batch_.Pace();
   }
 
+  // Each resource repeats its metrics, so each is worked out once in a request.
+  void NameMetric(const Fields& metric, bool is_counter) {
+    const auto text = [&](uint32_t field) {
+      return metric.Text(field).substr(0, kMaxNameBytes + 1);
+    };
+    const std::string_view type = temporality_ == kDelta ? "unknown"
+                                  : is_counter           ? "counter"
+                                  : kind_ == kSummary    ? "summary"
+                                  : kind_ >= kHistogram  ? "histogram"
+                                                         : "gauge";
+    const Role role = is_counter ? Role::kCounter : kind_ == kGauge ? Role::kGauge : Role::kOther;
+    const auto [known, is_new] = names_.try_emplace(std::tuple(text(1), text(3), role));
+    if (is_new) {
+      known->second = MetricName(text(1), text(3), role);
+      batch_.Describe({known->second, std::string(type), std::string(text(2)), UnitName(text(3))});
+    }
+    name_ = known->second;
+    has_long_name_ = std::max(text(1).size(), text(3).size()) > kMaxNameBytes;
+  }
+
   // A failure rejects the point, of which nothing was then added.
   Status ReadPoint(std::string_view message) {
     const Fields point(message);
     const PointFields places = FieldsOfPoint(kind_);
-    attributes_.Read(message, places.attributes);
+    const Status labelled = attributes_.Read(message, places.attributes);
     SetLabels(attributes_);
     NameSeries("");
     time_ = point.Bits(kTime);
@@ -170,12 +192,18 @@ class Request {
       ForEachField(message, places.exemplars,
                    [this](auto) { ++batch_.report().exemplars_skipped; });
     }
+    VARVE_TRY(resource_verdict_);
+    VARVE_TRY(labelled);
+    if (has_long_name_) {
+      return Reject(
+          fmt::format("the metric's name or unit passes the limit of {} bytes", kMaxNameBytes));
+    }
     if (name_.empty()) return Reject("the metric's name has no letter or digit");
     if (temporality_ != kDelta && temporality_ != kCumulative) {
       return Reject("the aggregation temporality is neither delta nor cumulative");
     }
     if (time_ <= 0) return Reject("time_unix_nano is missing, or past the year 2262");
-    VARVE_TRY(CheckLabels());
+    if (kind_ == kHistogram || kind_ == kSummary) VARVE_TRY(CheckLongestKey());
     VARVE_TRY(kind_ == kHistogram     ? AddHistogram(message, point)
               : kind_ == kExponential ? AddExponential(point)
               : kind_ == kSummary     ? AddSummary(message, point)
@@ -200,22 +228,20 @@ class Request {
   void NameSeries(std::string_view suffix, std::string_view label = {},
                   std::string_view value = {}) {
     key_.clear();
-    AppendLabel(engine::kNameLabel, suffix.empty() ? name_ : name_ + std::string(suffix), key_);
+    AppendLabel(engine::kNameLabel,
+                suffix.empty() ? name_ : series_name_.assign(name_).append(suffix), key_);
     key_.Append(labels_.view());
     if (!label.empty()) AppendLabel(label, value, key_);
-    batch_.NameByCopy(key_.view(), points_);
+    batch_.NameByCopy(key_.view(), origin_);
   }
 
-  // The engine would refuse samples, but it is points that are counted. Most keys plainly pass.
-  Status CheckLabels() {
-    const std::string_view key = key_.view();
-    const bool is_plain = key.size() < kMaxLabels &&
-                          std::ranges::all_of(key, [](char byte) { return (byte & 0x80) == 0; });
-    if (is_plain) return {};
+  // So that no limit lets only some of a point's series through.
+  Status CheckLongestKey() {
+    if (key_.size() < kMaxLabels) return {};
     Bytes longest;
     AppendLabel(engine::kNameLabel, name_ + "_bucket", longest);
     longest.Append(labels_.view());
-    if (kind_ == kHistogram || kind_ == kSummary) AppendLabel("-", "-", longest);
+    AppendLabel("-", "-", longest);
     return batch_.keys().Decode(longest.view(), row_);
   }
 
@@ -244,25 +270,41 @@ class Request {
     return {};
   }
 
-  Status AddHistogram(std::string_view message, const Fields& point) {
-    std::vector<Word> counts;
-    std::vector<Word> bounds;
-    for (pbf_reader field = FieldsOf(message); field.next(6);) AppendWords(field, counts);
-    for (pbf_reader field = FieldsOf(message); field.next(7);) AppendWords(field, bounds);
-    if (is_stale_) counts.resize(bounds.size() + 1);
-    if (counts.size() != bounds.size() + 1 && counts.size() + bounds.size() != 0) {
+  // The last bucket is not stored, so only the others must agree with the count.
+  Status CheckBuckets(uint64_t count) const {
+    VARVE_TRY(CheckBucketCount(std::max(counts_.size(), bounds_.size())));
+    if (counts_.size() != bounds_.size() + 1 && counts_.size() + bounds_.size() != 0) {
       return Reject(fmt::format("the histogram is inconsistent: it has {} bounds and {} buckets",
-                                bounds.size(), counts.size()));
+                                bounds_.size(), counts_.size()));
     }
-    const auto is_unordered = [](Word a, Word b) {
-      return !(std::bit_cast<double>(a) < std::bit_cast<double>(b));
-    };
-    if (std::ranges::adjacent_find(bounds, is_unordered) != bounds.end()) {
-      return Reject("the histogram is inconsistent: its bounds do not rise");
+    uint64_t left = count;
+    for (size_t i = 0; i < bounds_.size(); left -= counts_[i++]) {
+      const auto bound = std::bit_cast<double>(bounds_[i]);
+      if (std::isnan(bound) || (i != 0 && bound <= std::bit_cast<double>(bounds_[i - 1]))) {
+        return Reject("the histogram is inconsistent: its bounds do not rise");
+      }
+      if (counts_[i] > left) {
+        return Reject(fmt::format(
+            "the histogram is inconsistent: its count is {}, but its buckets hold more", count));
+      }
     }
+    return {};
+  }
+
+  Status AddHistogram(std::string_view message, const Fields& point) {
+    counts_.clear();
+    bounds_.clear();
+    for (pbf_reader field = FieldsOf(message); field.next(6);) {
+      AppendWords(field, kMaxHistogramBuckets, counts_);
+    }
+    for (pbf_reader field = FieldsOf(message); field.next(7);) {
+      AppendWords(field, kMaxHistogramBuckets, bounds_);
+    }
+    if (is_stale_) counts_.assign(bounds_.size() + 1, 0);
+    VARVE_TRY(CheckBuckets(point.Bits(kCount)));
     uint64_t reached = 0;
-    for (size_t i = 0; i < bounds.size(); ++i) {
-      AddSeries(CountAsFloat(Word(reached += counts[i])), "_bucket", "le", SpellBound(bounds[i]));
+    for (size_t i = 0; i < bounds_.size(); ++i) {
+      AddSeries(CountAsFloat(Word(reached += counts_[i])), "_bucket", "le", SpellBound(bounds_[i]));
     }
     AddSeries(CountAsFloat(point.Bits(kCount)), "_bucket", "le", "+Inf");
     AddSeries(CountAsFloat(point.Bits(kCount)), "_count");
@@ -295,7 +337,10 @@ class Request {
     for (const bool negative : {false, true}) {
       const std::string_view side = point.Text(negative ? 9 : 8);
       counts_.clear();
-      for (pbf_reader field = FieldsOf(side); field.next(2);) AppendVarints(field, counts_);
+      for (pbf_reader field = FieldsOf(side); field.next(2);) {
+        AppendVarints(field, kMaxHistogramBuckets, counts_);
+      }
+      VARVE_TRY(CheckBucketCount(counts_.size()));
       // OpenTelemetry names a bucket by where it starts, and Prometheus by where it ends.
       int64_t index = Fields(side).ZigZag(1);
       for (const uint64_t count : counts_) {
@@ -309,38 +354,46 @@ class Request {
 
   SeriesBatch batch_;
   uint32_t points_ = 0;
+  uint32_t origin_ = 0;  // Twice the number of a point, or one more for the target_info after it.
+  // By name, unit and role.
+  absl::flat_hash_map<std::tuple<std::string_view, std::string_view, Role>, std::string> names_;
   Status room_;
 
   // Of the resource.
+  Attributes resource_;
+  Status resource_verdict_;
   Bytes target_labels_;
   std::vector<std::string_view> reserved_;
   std::map<int64_t, TimeRange> info_times_;
 
   // Of the metric.
   std::string name_;
+  bool has_long_name_ = false;
   Kind kind_ = kGauge;
   uint64_t temporality_ = 0;
 
   // Of the point.
   Attributes attributes_;
   Bytes labels_;
+  std::string series_name_;
   Bytes key_;
   Timestamp time_ = 0;
   bool is_stale_ = false;
   engine::RowLabels row_;
   HistogramDraft draft_;
   std::vector<uint64_t> counts_;
+  std::vector<Word> bounds_;
 };
 
 }  // namespace
 
-Result<IngestReport> Write(std::string_view message, std::string_view database_label,
+Result<IngestReport> Write(std::string_view message, const Options& options,
                            engine::WriteBatch& batch, engine::Database& database) {
-  VARVE_TRY(CheckRequest(message, database_label));
-  Request request(database_label, batch);
+  VARVE_TRY(CheckRequest(message, options.database));
+  Request request(options.database, batch);
   try {
     VARVE_TRY(request.Read(message));
-    return request.Store(database);
+    return request.Store(database, options.match);
   } catch (const protozero::exception& broken) {
     return Error(StatusCode::kInvalid, "the protobuf message is broken: {}", broken.what());
   }

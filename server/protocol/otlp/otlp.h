@@ -9,16 +9,22 @@
 
 namespace varve::server::otlp {
 
+struct Options {
+  std::string_view database;  // Both are as in RemoteWriteOptions.
+  std::span<const engine::Matcher> match;
+};
+
 // Stores an ExportMetricsServiceRequest in protobuf. It fails, and reports, as WriteRemote does.
-Result<IngestReport> Write(std::string_view message, std::string_view database_label,
+// A target_info that is refused is listed, under the last point of its resource, but not counted.
+Result<IngestReport> Write(std::string_view message, const Options& options,
                            engine::WriteBatch& batch, engine::Database& database);
 
-// The protobuf of a request in OTLP's JSON. Fails with kInvalid, and names the place. It takes
-// about kJsonGrowth times the size of the text meanwhile.
-inline constexpr size_t kJsonGrowth = 12;
-Result<std::string> FromJson(std::string_view json);
+// The protobuf of a request in OTLP's JSON. Fails with kInvalid, and names the place. It is usually
+// shorter than the text, and at most kJsonGrowth times as long.
+inline constexpr size_t kJsonGrowth = 5;
+Result<Bytes> FromJson(std::string_view json);
 
-// The bodies of replies. `cause` is empty unless some points were rejected.
+// The bodies of replies. `cause` is empty if there is nothing to report.
 std::string SuccessBody(size_t rejected, std::string_view cause, bool as_json);
 std::string FailureBody(std::string_view cause, bool as_json);
 

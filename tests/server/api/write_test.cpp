@@ -128,6 +128,9 @@ TEST_CASE_FIXTURE(ApiServer, "a full disk tells every sender to try again") {
   database.disk_full = true;
   std::vector<Reply> replies = {client.Post("/api/v1/write", Snappy(OneSample("m")))};
   for (const char* path : kLinePaths) replies.push_back(client.Post(path, "m f=1"));
+  const std::string gauge = Nested(1, "m") + Nested(5, Nested(1, Double(3, 1) + Double(4, 1)));
+  replies.push_back(
+      client.Post("/api/v1/otlp/v1/metrics", Nested(1, Nested(2, Nested(2, gauge))), kProtobuf));
   for (const Reply& reply : replies) {
     CHECK(reply.status == 503);
     CHECK(reply.header("retry-after") == "5");
@@ -157,9 +160,9 @@ TEST_CASE_FIXTURE(ApiServer, "remote write refuses for good what can never succe
   CHECK(status(Snappy(good + "\x0a\x7f"), kProtobuf + kSnappy) == 400);
   CHECK(status(Zip(good), kProtobuf + "Content-Encoding: gzip\r\n") == 415);
   CHECK(status(Snappy(good), kFormType + kSnappy) == 415);
-  CHECK(status(Snappy(good),
-               "Content-Type: application/x-protobuf; proto=io.prometheus.write.v2.Request\r\n") ==
-        415);
+  const std::string typed = "Content-Type: application/x-protobuf; proto=io.prometheus.write.";
+  CHECK(status(Snappy(good), typed + "v2.Request\r\n") == 400);
+  CHECK(status(Snappy(good), typed + "v3.Request\r\n") == 415);
   CHECK(Export().empty());
 
   const std::string twice =

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "compression/histogram_codec.h"
 #include "engine/base/error.h"
+#include "server/protocol/histogram_json.h"
 #include "server/protocol/text.h"
 
 namespace varve::server::test {
@@ -20,6 +22,11 @@ Value ValueOf(ValueType type, engine::Word word, std::string_view text_pool) {
   if (type == ValueType::kInteger) return word;
   if (type == ValueType::kUnsigned) return static_cast<uint64_t>(word);
   if (type == ValueType::kString) return std::string(engine::TextOf(word, text_pool));
+  if (type == ValueType::kHistogram) {
+    const std::string_view packed = engine::TextOf(word, text_pool);
+    REQUIRE(compression::HistogramUnpacker().Read(packed));
+    return PackedHistogram{std::string(packed)};
+  }
   REQUIRE((word == 0 || word == 1));
   return word == 1;
 }
@@ -32,6 +39,7 @@ struct ValueText {
   std::string operator()(uint64_t value) const { return fmt::format("{}u", value); }
   std::string operator()(bool value) const { return fmt::format("{}", value); }
   std::string operator()(const std::string& value) const { return Quoted(value); }
+  std::string operator()(const PackedHistogram& value) const { return JsonOf(value); }
 };
 
 }  // namespace
@@ -107,6 +115,12 @@ Written WriteLines(std::string_view body, const LineProtocolOptions& options) {
   REQUIRE_MESSAGE(report.ok(), report.status().message());
   REQUIRE(report->stored == database.points.size());
   return {*std::move(report), std::move(database.points)};
+}
+
+std::string JsonOf(const PackedHistogram& histogram) {
+  Bytes json;
+  AppendHistogramJson(histogram.bytes, json);
+  return std::string(json.view());
 }
 
 std::string Repeated(std::string_view text, size_t count) {

@@ -25,7 +25,13 @@ struct Float {
   uint64_t bits;
 };
 
-using Value = std::variant<Float, int64_t, uint64_t, bool, std::string>;
+struct PackedHistogram {
+  bool operator==(const PackedHistogram&) const = default;
+
+  std::string bytes;
+};
+
+using Value = std::variant<Float, int64_t, uint64_t, bool, std::string, PackedHistogram>;
 using Tags = std::map<std::string, std::string>;
 
 // A point with nothing borrowed and nothing left to decode.
@@ -103,6 +109,9 @@ class Unpadded {
 
 // Writes line protocol to an empty database. The request as a whole must succeed.
 Written WriteLines(std::string_view body, const LineProtocolOptions& options = {});
+
+// As an export spells it.
+std::string JsonOf(const PackedHistogram& histogram);
 
 std::string Repeated(std::string_view text, size_t count);
 

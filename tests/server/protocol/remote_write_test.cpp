@@ -92,7 +92,19 @@ TEST_CASE("a bad series is refused by number, and the others are stored") {
       {SeriesField({{"__name__", "m"}, {"a", "\xff"}}, two), "not valid UTF-8"},
       {SeriesField(too_many, two), "limit of 1000"},
       {SeriesField({{"__name__", "m"}}, Repeated(SampleField(1, INT64_MAX), 2)), "milliseconds"},
-      {SeriesField({{"__name__", "m"}}, Repeated(Nested(4, ""), 2)), "native histograms"}};
+      {SeriesField({{"__name__", "m"}}, Repeated(Nested(4, Varint(1, 1)), 2)), "its count is 1"},
+      {SeriesField({{"__name__", "m"}}, Repeated(Nested(4, Varint(12, 0)), 2)), "spans"},
+      {SeriesField({{"__name__", "m"}},
+                   Repeated(Nested(4, HistogramFields() + Nested(11, Varint(2, 1))), 2)),
+       "spans"},
+      {SeriesField({{"__name__", "m"}}, Repeated(Nested(4, HistogramFields() + Double(13, 1)), 2)),
+       "spans"},
+      {SeriesField({{"__name__", "m"}},
+                   Repeated(Nested(4, HistogramFields() + Nested(11, Varint(1, 1) + Varint(2, 1)) +
+                                          Varint(12, 5)),
+                            2)),
+       "out of order"},
+      {SeriesField({}, Repeated(Nested(4, HistogramFields()), 2)), "no __name__"}};
   for (const auto& bad : cases) {
     CAPTURE(bad.second);
     Receiver receiver;
@@ -100,12 +112,29 @@ TEST_CASE("a bad series is refused by number, and the others are stored") {
     REQUIRE(report.ok());
     CHECK(receiver.database.points == Points(2, Sample("up", {}, 1, 1)));
     CHECK(report->stored == 2);
+    CHECK(report->histograms_stored == 0);
     CHECK(report->refused == 2);
     REQUIRE(report->refusals.size() == 1);
     CHECK(report->refusals[0].number == 2);
     CHECK(Mentions(report->refusals[0].cause, bad.second));
     CHECK(IsUtf8(report->refusals[0].text));
   }
+}
+
+TEST_CASE_FIXTURE(Receiver, "both versions give one histogram, with its numbers packed or not") {
+  const std::string unpacked = Varint(12, 4) + Varint(15, 1) + Varint(17, 7) + Varint(12, 2) +
+                               Nested(11, Varint(2, 1) + Varint(1, 2)) + Nested(11, Varint(2, 1)) +
+                               Double(3, 9) + Varint(1, 5);
+  CHECK(Send(SeriesField({{"__name__", "m"}}, Nested(4, HistogramFields())))->stored == 1);
+  const std::string symbols_last = Nested(5, Varint(1, 1) + Nested(3, unpacked) + Varint(1, 2)) +
+                                   Nested(4, "") + Nested(4, "__name__") + Nested(4, "m");
+  CHECK(WriteRemote(symbols_last, {.is_version_2 = true}, batch, database)->histograms_stored == 1);
+  REQUIRE(database.points.size() == 2);
+  CHECK(database.points[0] == database.points[1]);
+  CHECK(database.keys_decoded == 1);
+  CHECK(JsonOf(std::get<PackedHistogram>(database.points[0].fields.at(""))) ==
+        R"({"schema":0,"counts":"int","hint":"unknown","sum":9,"count":"5","zero_count":"0",)"
+        R"("zero_threshold":0,"positive":[[1,"2","3"]]})");
 }
 
 TEST_CASE_FIXTURE(Receiver, "exemplars are counted and are no fault") {
@@ -157,8 +186,9 @@ TEST_CASE_FIXTURE(Receiver, "the database's failure is the request's") {
 TEST_CASE("a damaged request stores what it reports, whether or not its keys are known") {
   const std::string request =
       GoodSeries() + Nested(3, Nested(2, "up")) +
-      SeriesField({{"__name__", "m"}, {"a", "1"}, {"b", std::string(130, 'x')}},
-                  SampleField(1, 1) + Nested(3, "") + SampleField(2, -2));
+      SeriesField(
+          {{"__name__", "m"}, {"a", "1"}, {"b", std::string(130, 'x')}},
+          SampleField(1, 1) + Nested(3, "") + SampleField(2, -2) + Nested(4, HistogramFields()));
   Receiver seasoned;
   size_t failures = 0;
   for (uint64_t seed = 0; seed < 3'000; ++seed) {
