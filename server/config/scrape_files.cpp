@@ -7,10 +7,12 @@
 #include <filesystem>
 
 #include "server/cli/memory.h"
+#include "server/config/files.h"
 #include "server/config/prometheus_yaml.h"
 #include "server/config/yaml.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
+#include "server/scrape/fetcher.h"
 
 namespace varve::server {
 namespace {
@@ -19,6 +21,37 @@ using scrape::Job;
 using scrape::RelabelRule;
 
 constexpr int64_t kDefaultTimeoutNs = 10 * kNanosPerSecond;
+
+// Prometheus has these, so they are not to be taken for slips of the pen.
+constexpr auto kLackingKeys = std::to_array<std::string_view>({"always_scrape_classic_histograms",
+                                                               "ca",
+                                                               "cert",
+                                                               "convert_classic_histograms_to_nhcb",
+                                                               "extra_scrape_metrics",
+                                                               "fallback_scrape_protocol",
+                                                               "http_headers",
+                                                               "keep_dropped_targets",
+                                                               "key",
+                                                               "label_limit",
+                                                               "label_name_length_limit",
+                                                               "label_value_length_limit",
+                                                               "max_version",
+                                                               "metric_name_escaping_scheme",
+                                                               "metric_name_validation_scheme",
+                                                               "min_version",
+                                                               "native_histogram_bucket_limit",
+                                                               "native_histogram_min_bucket_factor",
+                                                               "no_proxy",
+                                                               "oauth2",
+                                                               "proxy_connect_header",
+                                                               "proxy_from_environment",
+                                                               "scrape_classic_histograms",
+                                                               "scrape_config_files",
+                                                               "scrape_failure_log_file",
+                                                               "scrape_native_histograms",
+                                                               "scrape_protocols",
+                                                               "target_limit",
+                                                               "track_timestamps_staleness"});
 
 enum Level : uint8_t { kFile, kGlobal, kJob, kBasic, kBearer, kTls, kGroup, kFileSd, kRule };
 
@@ -59,6 +92,9 @@ Status CheckKeys(const Setting& table, Level level) {
         fmt::format("expected a mapping with keys such as {}", kSections[level].keys[0]));
   }
   for (const Setting& part : table.parts) {
+    if (std::ranges::contains(kLackingKeys, part.key)) {
+      return part.Fail(fmt::format("Varve lacks {}: remove it", Quoted(part.key)));
+    }
     if (!part.key.ends_with("_sd_configs") || part.key == "file_sd_configs") continue;
     return part.Fail(
         fmt::format("Varve lacks {}: list the targets in static_configs, or have a "
@@ -202,7 +238,10 @@ Status ReadRule(const Setting& table, std::vector<RelabelRule>& out) {
       .Check(kind > RelabelRule::kDropEqual || !target.empty(), "action",
              fmt::format("the action {} needs a target_label", Quoted(action)))
       .Check(kind != RelabelRule::kHashMod || modulus != 0, "action",
-             "hashmod needs a modulus above 0");
+             "hashmod needs a modulus above 0")
+      .Check(kind < RelabelRule::kLabelDrop || sources.empty(), "source_labels",
+             fmt::format("the action {} takes no source_labels: its regex names the labels",
+                         Quoted(action)));
   VARVE_TRY(keys.status());
   out.push_back({*value, value->Giving(target), target, kind, std::move(sources),
                  std::move(separator), modulus});
@@ -249,10 +288,29 @@ Status ReadParameters(const Setting& table, Job& job) {
   for (const Setting& parameter : table.parts) {
     VARVE_TRY(ForEachItem(table, parameter.key, [&](const Setting& value) {
       job.parameters[parameter.key].push_back(value.text);
-      return Status();
+      return value.kind == Setting::kText ? Status() : value.Fail("a parameter must list text");
     }));
   }
   return {};
+}
+
+Status ReadTargetPatterns(const Setting& table, Job& job, Config& config) {
+  std::vector<std::string> patterns;
+  Keys keys(table, kFileSd);
+  keys.Texts("files", patterns);
+  keys.Check(!patterns.empty(), "files", "an item of file_sd_configs needs files");
+  const auto exists = [](const std::string& path) {
+    std::error_code unknown;
+    return std::filesystem::exists(path, unknown);
+  };
+  for (const std::string& pattern : patterns) {
+    job.target_files.push_back(pattern);
+    const Result<std::vector<std::string>> found = FindFiles(pattern, job.file);
+    if (found.ok() && std::ranges::any_of(*found, exists)) continue;
+    config.warnings.push_back(table.Remark(fmt::format(
+        "no file matches {} yet; a relative path starts in this file's folder", Quoted(pattern))));
+  }
+  return keys.status();
 }
 
 Status ReadJob(const Setting& table, Job job, Config& config) {
@@ -266,13 +324,16 @@ Status ReadJob(const Setting& table, Job job, Config& config) {
   keys.Table("params", [&](const Setting& given) { return ReadParameters(given, job); });
   keys.Each("static_configs",
             [&](const Setting& group) { return ReadGroup(group, job.static_targets); });
-  keys.Each("file_sd_configs", [&](const Setting& item) {
-    return Keys(item, kFileSd).Texts("files", job.target_files).status();
-  });
+  keys.Each("file_sd_configs",
+            [&](const Setting& item) { return ReadTargetPatterns(item, job, config); });
   keys.Each("relabel_configs",
             [&](const Setting& rule) { return ReadRule(rule, job.target_rules); });
   keys.Each("metric_relabel_configs",
             [&](const Setting& rule) { return ReadRule(rule, job.sample_rules); });
+  keys.Check(job.scheme == "http" || job.scheme == "https", "scheme",
+             "scheme must be http or https");
+  keys.Check(job.proxy_url.empty() || scrape::IsProxyUrl(job.proxy_url), "proxy_url",
+             "proxy_url must be a URL with the scheme http, https, socks5 or socks5h");
   keys.Check(!job.name.empty(), "job_name", "a job needs a job_name");
   keys.Check(!std::ranges::contains(config.scrape_jobs, job.name, &Job::name), "job_name",
              fmt::format("another job is named {}", Quoted(job.name)));
@@ -305,6 +366,28 @@ Status ReadFile(const std::string& path, const std::string& yaml, Config& config
       .status();
 }
 
+// JSON is YAML, except that it escapes a character beyond U+FFFF as two halves.
+std::string JoinSurrogates(std::string_view json) {
+  constexpr size_t kHalfBytes = 6;
+  const auto half_at = [&](size_t at, uint32_t first) -> std::optional<uint32_t> {
+    if (json.size() < at + kHalfBytes || json.substr(at, 2) != "\\u") return std::nullopt;
+    const uint32_t bits = ParseInteger<uint32_t>(json.substr(at + 2, 4), 16).value_or(0) - first;
+    return bits < 0x400 ? std::optional(bits) : std::nullopt;
+  };
+  std::string yaml;
+  while (!json.empty()) {
+    size_t size = json[0] == '\\' ? std::min<size_t>(2, json.size()) : 1;
+    if (const auto high = half_at(0, 0xD800), low = half_at(kHalfBytes, 0xDC00); high && low) {
+      yaml += fmt::format("\\U{:08X}", 0x10000 + (*high << 10) + *low);
+      size = 2 * kHalfBytes;
+    } else {
+      yaml += json.substr(0, size);
+    }
+    json.remove_prefix(size);
+  }
+  return yaml;
+}
+
 }  // namespace
 
 Status ReadScrapeFiles(const Setting& list, Config& config) {
@@ -317,9 +400,15 @@ Status ReadScrapeFiles(const Setting& list, Config& config) {
 Result<std::vector<scrape::Labels>> ParseTargetFile(const std::string& text,
                                                     const std::string& path) {
   const std::string file = Excerpt(path, path.size());
-  VARVE_ASSIGN(const std::vector<Setting> documents, ParseYaml(text, file));
+  const bool is_json = path.ends_with(".json");
+  // A file that is over the limit was cut short, and must stay over it.
+  const bool joins = is_json && text.size() <= kMaxYamlBytes;
+  VARVE_ASSIGN(const std::vector<Setting> documents,
+               ParseYaml(joins ? JoinSurrogates(text) : text, file));
+  if (documents.size() > 1) return documents[1].Fail("put all groups in the file's first document");
   const Setting& groups = documents[0];
-  if (groups.kind != Setting::kList && !groups.IsNull()) {
+  // Empty JSON is a file that is being written.
+  if (groups.IsNull() ? is_json : groups.kind != Setting::kList) {
     return groups.Fail(R"(expected a list of groups, as in [{"targets": ["localhost:9100"]}])");
   }
   std::vector<scrape::Labels> targets;

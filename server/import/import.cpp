@@ -52,7 +52,13 @@ Result<ImportReport> ImportLines(std::string_view body, const ImportOptions& opt
 // Its types and help texts are left out.
 Result<ImportReport> ImportExposition(std::string_view body, const ImportOptions& options,
                                       engine::WriteBatch& batch, ImportTarget& target) {
-  const bool is_open_metrics = options.format == ImportFormat::kOpenMetrics;
+  // The formats differ only in the unit of their timestamps.
+  const Precision unit = options.precision.value_or(
+      options.format == ImportFormat::kOpenMetrics ? Precision::kSecond : Precision::kMillisecond);
+  const bool is_open_metrics = unit == Precision::kSecond;
+  if (!is_open_metrics && unit != Precision::kMillisecond) {
+    return Error(StatusCode::kInvalid, "for this format, the precision must be s or ms");
+  }
   SeriesBatch samples(options.database, options.labels, batch);
   ImportReport report;
   ExposedLabels labels;
@@ -79,8 +85,9 @@ Result<ImportReport> ImportExposition(std::string_view body, const ImportOptions
     RefuseLineIfFailed(add(text), text, report);
     VARVE_TRY(samples.Pace());
   }
-  if (!is_open_metrics && !options.precision)
+  if (!is_open_metrics && !options.precision) {
     VARVE_TRY(CheckUnit(batch, "milliseconds", kNanosPerMilli));
+  }
   VARVE_TRY(batch.Reserve());
   VARVE_ASSIGN(const engine::WriteOutcome outcome, target.Store(batch, {}, samples.keys()));
   AddOutcome(outcome, batch, SpellKey, body, report);

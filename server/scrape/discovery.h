@@ -15,7 +15,7 @@ class Discovery {
 
  private:
   struct File {
-    std::string text;
+    std::optional<std::string> text;
     std::vector<Labels> targets;
   };
 

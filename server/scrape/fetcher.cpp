@@ -1,8 +1,11 @@
 #include "server/scrape/fetcher.h"
 
+#include <absl/strings/match.h>
 #include <curl/curl.h>
 
 #include "engine/base/error.h"
+#include "server/http/text.h"
+#include "server/protocol/content_coding.h"
 #include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
 #include "server/version.h"
@@ -28,15 +31,23 @@ class List {
 
 }  // namespace
 
+bool IsProxyUrl(const std::string& url) {
+  constexpr std::array<std::string_view, 4> kSchemes = {"http", "https", "socks5", "socks5h"};
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts(curl_url(), curl_url_cleanup);
+  return std::ranges::contains(kSchemes, url.substr(0, url.find("://"))) &&
+         curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), CURLU_NON_SUPPORT_SCHEME) ==
+             CURLUE_OK;
+}
+
 class Fetcher::Transfer {
  public:
   Transfer(Fetcher& fetcher, const Target& target, void* owner)
-      : page_(std::make_unique<Page>(fetcher.held_bytes_)),
-        shared_bytes_(fetcher.max_bytes_),
-        max_bytes_(target.job->body_limit_bytes == 0
-                       ? shared_bytes_
-                       : std::min(shared_bytes_, target.job->body_limit_bytes)),
+      : fetcher_(fetcher),
+        page_(std::make_unique<Page>(fetcher.held_bytes_)),
         timeout_ns_(target.timeout_ns) {
+    const uint64_t own_limit = target.job->body_limit_bytes;
+    page_->max_bytes =
+        own_limit == 0 ? fetcher.max_bytes_ : std::min(fetcher.max_bytes_, own_limit);
     page_->owner = owner;
     page_->status = Prepare(target);
   }
@@ -46,12 +57,12 @@ class Fetcher::Transfer {
 
   std::unique_ptr<Page> Finish(CURLcode code) {
     long status = 0;
-    const char* type = nullptr;
     curl_easy_getinfo(handle(), CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(handle(), CURLINFO_CONTENT_TYPE, &type);
     curl_easy_getinfo(handle(), CURLINFO_TOTAL_TIME, &page_->seconds);
-    const std::string_view media_type = type == nullptr ? "" : type;
-    page_->is_open_metrics = media_type.starts_with("application/openmetrics-text");
+    page_->is_open_metrics =
+        absl::StartsWithIgnoreCase(Header("Content-Type"), "application/openmetrics-text");
+    const std::string coding = Header("Content-Encoding");
+    page_->is_packed = EqualsIgnoringCase(coding, "gzip");
     if (!page_->status.ok()) return std::move(page_);
     if (code == CURLE_OPERATION_TIMEDOUT) {
       Fail(fmt::format("no whole answer came within the timeout of {}",
@@ -61,11 +72,19 @@ class Fetcher::Transfer {
       Fail(Excerpt(cause, cause.size()));
     } else if (status != 200) {
       Fail(fmt::format("the target answered with HTTP status {}", status));
+    } else if (!page_->is_packed && !coding.empty() && !EqualsIgnoringCase(coding, "identity")) {
+      Fail(fmt::format("the body's encoding is {}, and not gzip", Quoted(coding)));
     }
     return std::move(page_);
   }
 
  private:
+  // Of the last answer, or empty.
+  std::string Header(const char* name) const {
+    curl_header* header = nullptr;
+    curl_easy_header(handle(), name, 0, CURLH_HEADER, -1, &header);
+    return header == nullptr ? "" : header->value;
+  }
   void Set(CURLoption option, auto value) { curl_easy_setopt(handle(), option, value); }
   void SetIfGiven(CURLoption option, const std::string& text) {
     if (!text.empty()) Set(option, text.c_str());
@@ -86,13 +105,17 @@ class Fetcher::Transfer {
     Set(CURLOPT_FOLLOWLOCATION, job.follow_redirects ? 1L : 0L);
     Set(CURLOPT_MAXREDIRS, kMaxRedirects);
     Set(CURLOPT_USERAGENT, fmt::format("varve/{}", kVersion).c_str());
-    if (job.enable_compression) Set(CURLOPT_ACCEPT_ENCODING, "gzip");
+    // Libcurl would unpack it on this thread, and take a stream that is cut off for a whole one.
+    if (job.enable_compression) headers_.Add("Accept-Encoding: gzip");
     Set(CURLOPT_ERRORBUFFER, error_.data());
     Set(CURLOPT_WRITEFUNCTION, &Receive);
     Set(CURLOPT_WRITEDATA, this);
+    // Prometheus's order, since a target may spell its labels differently in each format.
     headers_.Add(
-        "Accept: application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.5,"
-        "text/plain;version=0.0.4;q=0.4,*/*;q=0.1");
+        "Accept: application/openmetrics-text;version=1.0.0;escaping=allow-utf-8;q=0.6,"
+        "application/openmetrics-text;version=0.0.1;q=0.5,"
+        "text/plain;version=1.0.0;escaping=allow-utf-8;q=0.4,text/plain;version=0.0.4;q=0.3,"
+        "*/*;q=0.2");
     headers_.Add(
         fmt::format("X-Prometheus-Scrape-Timeout-Seconds: {}", FormatSeconds(timeout_ns_)));
     VARVE_TRY(Authenticate(job));
@@ -140,12 +163,9 @@ class Fetcher::Transfer {
   static size_t Receive(const char* data, size_t /*unit*/, size_t size, Transfer* self) {
     Page& page = *self->page_;
     const size_t grown = page.body.size() + size;
-    if (grown > self->max_bytes_) {
-      self->Fail(fmt::format("the body passes the limit of {} bytes", self->max_bytes_));
-    } else if (grown > kOrdinaryPageBytes && page.held_bytes > self->shared_bytes_) {
-      self->Fail(fmt::format(
-          "the bodies of the scrapes under way pass the limit of {} bytes; raise --memory",
-          self->shared_bytes_));
+    if (grown > page.max_bytes ||
+        (grown > kOrdinaryPageBytes && page.held_bytes > self->fetcher_.max_bytes_)) {
+      page.status = self->fetcher_.TooLarge(page, grown > page.max_bytes);
     } else {
       page.body.Append({data, size});
       page.held_bytes += size;
@@ -153,9 +173,8 @@ class Fetcher::Transfer {
     return page.status.ok() ? size : 0;
   }
 
+  const Fetcher& fetcher_;
   std::unique_ptr<Page> page_;
-  const size_t shared_bytes_;
-  const size_t max_bytes_;
   const int64_t timeout_ns_;
   std::array<char, CURL_ERROR_SIZE> error_{};
   List headers_;
@@ -197,5 +216,34 @@ std::vector<std::unique_ptr<Fetcher::Page>> Fetcher::Await(std::chrono::millisec
 }
 
 void Fetcher::Wake() { curl_multi_wakeup(multi_); }
+
+void Fetcher::Unpack(Page& page) {
+  if (!page.status.ok() || !std::exchange(page.is_packed, false)) return;
+  Bytes plain;
+  size_t room = std::min(page.max_bytes, kOrdinaryPageBytes);
+  page.status = Decompress(ContentCoding::kGzip, page.body.view(), room, plain);
+  std::unique_lock lock(large_page_mutex_, std::defer_lock);
+  if (page.status.code() == StatusCode::kLimit && room < page.max_bytes) {
+    lock.lock();
+    const size_t others = std::min(held_bytes_ - page.body.size(), max_bytes_);
+    room = std::min(page.max_bytes, max_bytes_ - others);
+    page.status = Decompress(ContentCoding::kGzip, page.body.view(), room, plain);
+  }
+  if (page.status.code() == StatusCode::kLimit)
+    page.status = TooLarge(page, room == page.max_bytes);
+  if (!page.status.ok()) return;
+  held_bytes_ += plain.size() - page.body.size();
+  page.body = std::move(plain);
+}
+
+Status Fetcher::TooLarge(const Page& page, bool alone) const {
+  if (alone && page.max_bytes < max_bytes_) {
+    return Error(StatusCode::kLimit, "the body passes the body_size_limit of {} bytes",
+                 page.max_bytes);
+  }
+  return Error(StatusCode::kLimit,
+               "the body passes the limit of {} bytes for all scrapes under way; raise --memory",
+               max_bytes_);
+}
 
 }  // namespace varve::server::scrape

@@ -3,11 +3,15 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <mutex>
 
 #include "compression/buffer.h"
 #include "server/scrape/job.h"
 
 namespace varve::server::scrape {
+
+// Whether the fetcher can use it. Libcurl would quote a bad one in its error, password and all.
+bool IsProxyUrl(const std::string& url);
 
 // Fetches from many targets at once on one thread, so that a slow one delays no other.
 class Fetcher {
@@ -21,6 +25,8 @@ class Fetcher {
     void* owner = nullptr;  // As given to Start.
     Status status;
     Bytes body;
+    size_t max_bytes = 0;
+    bool is_packed = false;
     bool is_open_metrics = false;
     double seconds = 0;
     std::atomic<size_t>& held_bytes;
@@ -33,14 +39,20 @@ class Fetcher {
   void Start(const Target& target, void* owner);
   // Returns the fetches that ended, once there are any, or when woken or out of patience.
   std::vector<std::unique_ptr<Page>> Await(std::chrono::milliseconds patience);
-  // The one method that other threads may call.
+
+  // Other threads may call these two.
   void Wake();
+  // Leaves the page as plain text, or failed.
+  void Unpack(Page& page);
 
  private:
   class Transfer;
 
+  Status TooLarge(const Page& page, bool alone) const;
+
   const size_t max_bytes_;
   std::atomic<size_t> held_bytes_ = 0;
+  std::mutex large_page_mutex_;  // So that no two count on the same room.
   void* const multi_;
   std::map<void*, std::unique_ptr<Transfer>> transfers_;  // By their handles.
   std::vector<std::unique_ptr<Page>> ended_;

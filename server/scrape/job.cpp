@@ -6,6 +6,7 @@
 #include "query/query.h"
 #include "server/config/files.h"
 #include "server/http/text.h"
+#include "server/protocol/line/source.h"
 #include "server/protocol/row_rules.h"
 #include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
@@ -14,6 +15,8 @@ namespace varve::server::scrape {
 namespace {
 
 constexpr std::string_view kParameterPrefix = "__param_";
+// Keeps the time of the next scrape in range.
+constexpr int64_t kMaxIntervalNs = 365 * 86'400 * kNanosPerSecond;
 
 // Percent-encodes all but letters, digits and `kept`.
 std::string Escaped(std::string_view text, std::string_view kept = "-._~") {
@@ -45,8 +48,8 @@ std::string ResourceOf(const Job& job, const Labels& labels) {
 
 Result<int64_t> DurationOf(const Labels& labels, std::string_view name) {
   Result<int64_t> duration_ns = query::ParseDuration(ValueOf(labels, name));
-  if (duration_ns.ok() && *duration_ns > 0) return duration_ns;
-  return Error(StatusCode::kInvalid, "{} is {}, which is no duration", name,
+  if (duration_ns.ok() && *duration_ns > 0 && *duration_ns <= kMaxIntervalNs) return duration_ns;
+  return Error(StatusCode::kInvalid, "{} is {}, and must be a duration from 1ms to 1y", name,
                Quoted(ValueOf(labels, name)));
 }
 
@@ -56,7 +59,9 @@ Result<std::string> Secret::Read() const {
   constexpr size_t kMaxBytes = 64 << 10;
   if (file.empty()) return text;
   VARVE_ASSIGN(const std::string content, ReadStart(file, kMaxBytes, "the secret in"));
-  if (content.size() <= kMaxBytes) return std::string(Trim(content));
+  std::string_view secret = content;
+  TakePrefix(secret, line::kByteOrderMark);
+  if (content.size() <= kMaxBytes) return std::string(Trim(secret));
   return Error(StatusCode::kInvalid, "{:?} is longer than the limit of {} bytes", file, kMaxBytes);
 }
 
@@ -80,7 +85,11 @@ Result<Target> Target::Of(std::shared_ptr<const Job> job, Labels listed) {
   if (target.scheme != "http" && target.scheme != "https") {
     return Error(StatusCode::kInvalid, "the scheme {} is not http or https", Quoted(target.scheme));
   }
-  if (target.address.empty() || target.address.find_first_of("/?#@ \t\r\n") != std::string::npos) {
+  // The next message would show the password.
+  if (target.address.contains('@')) {
+    return Status(StatusCode::kInvalid, "its address holds an @: give credentials in basic_auth");
+  }
+  if (target.address.empty() || target.address.find_first_of("/?# \t\r\n") != std::string::npos) {
     return Error(StatusCode::kInvalid, "{} is not a host and port, as in localhost:9100",
                  Quoted(target.address));
   }

@@ -10,8 +10,8 @@ constexpr std::array<std::string_view, 5> kReportNames = {
     "up", "scrape_duration_seconds", "scrape_samples_scraped",
     "scrape_samples_post_metric_relabeling", "scrape_series_added"};
 
-// On its way into the head.
-constexpr size_t kBytesPerSample = 256;
+// Of a sample or a description, on its way into the database.
+constexpr size_t kBytesPerLine = 256;
 
 Status TooMuch(const SeriesAllowance& allowance) {
   return Error(StatusCode::kLimit,
@@ -49,9 +49,12 @@ Labels Join(const ExposedLabels& exposed, const Target& target) {
 }  // namespace
 
 Status Recorder::Record(const Target& target, const Scrape& scrape, SeriesBatch& batch) {
-  if (std::exchange(job_, target.job) != target.job) ++jobs_;
+  const bool is_new_job = std::exchange(job_, target.job) != target.job;
+  jobs_ += is_new_job ? 1 : 0;
+  outdated_bytes_ = is_new_job ? used_bytes_ : 0;
   ++scrapes_;
   std::vector<Sample> samples;
+  samples.reserve(order_.size());
   Counts counts;
   Status status =
       scrape.status.ok() ? ReadPage(target, scrape, samples, counts, batch) : scrape.status;
@@ -59,8 +62,9 @@ Status Recorder::Record(const Target& target, const Scrape& scrape, SeriesBatch&
     ++scrapes_;
     samples.clear();
   }
+  order_.resize(status.ok() ? counts.distinct : 0);
   // Markers come first, so that a series which is only spelled anew overwrites its own.
-  Sweep(scrape.time, batch);
+  if (order_.size() != series_.size()) Sweep(scrape.time, batch);
   for (const auto& [series, time, value] : samples) {
     // As in Prometheus, a series with times of its own gets no marker.
     series->is_live = !time;
@@ -76,6 +80,7 @@ Status Recorder::Record(const Target& target, const Scrape& scrape, SeriesBatch&
 
 void Recorder::Retire(const Target& target, Timestamp time, SeriesBatch& batch) {
   if (scrapes_++ == 0) return;
+  order_.clear();
   Sweep(time, batch);
   AddReport(target, time,
             std::vector(kReportNames.size(), std::bit_cast<double>(engine::kStaleMarker)), batch);
@@ -93,19 +98,27 @@ Status Recorder::ReadPage(const Target& target, const Scrape& scrape, std::vecto
     if (line.kind != ExposedLine::kSample) return {};
     ++counts.scraped;
     batch.report().exemplars_skipped += line.has_exemplar ? 1 : 0;
-    VARVE_ASSIGN(Series* const series, Find(target, line.series, counts, batch));
+    VARVE_ASSIGN(const Table::pointer entry, Find(target, line.series, counts, batch));
+    Series* const series = &entry->second;
     const bool is_repeat = std::exchange(series->last_scrape, scrapes_) == scrapes_;
+    if (!is_repeat) {
+      if (counts.distinct == order_.size()) order_.emplace_back();
+      order_[counts.distinct++] = entry;
+    }
     if (series->key.empty()) return {};
+    __builtin_prefetch(series->key.data());
     ++counts.kept;
     if (!job.honor_timestamps) line.time.reset();
     if (!is_repeat || line.time) samples.push_back({series, line.time, line.value});
-    return samples.size() * kBytesPerSample <= allowance_.max_bytes ? Status()
-                                                                    : TooMuch(allowance_);
+    return {};
   };
   size_t number = 1;
   for (std::string_view rest = scrape.body; !rest.empty(); ++number) {
     if (const Status read = read_line(TakeUntil(rest, '\n')); !read.ok()) {
       return Error(read.code(), "line {}: {}", number, read.message());
+    }
+    if ((samples.size() + descriptions.size()) * kBytesPerLine > allowance_.max_bytes) {
+      return TooMuch(allowance_);
     }
   }
   if (scrape.is_open_metrics && !has_ended) {
@@ -119,21 +132,25 @@ Status Recorder::ReadPage(const Target& target, const Scrape& scrape, std::vecto
   return {};
 }
 
-Result<Recorder::Series*> Recorder::Find(const Target& target, std::string_view spelled,
-                                         Counts& counts, SeriesBatch& batch) {
+Result<Recorder::Table::pointer> Recorder::Find(const Target& target, std::string_view spelled,
+                                                Counts& counts, SeriesBatch& batch) {
   const Fingerprint spelling = FingerprintOf(spelled) + Fingerprint{jobs_, 0};
-  if (const auto known = series_.find(spelling); known != series_.end()) return &known->second;
+  constexpr size_t kAhead = 4;
+  const size_t place = counts.distinct;
+  if (place + kAhead < order_.size()) __builtin_prefetch(order_[place + kAhead]);
+  if (place < order_.size() && order_[place]->first == spelling) return order_[place];
+  if (const auto known = series_.find(spelling); known != series_.end()) return &*known;
   VARVE_ASSIGN(std::string key, KeyOf(target, spelled, batch));
   const size_t bytes = BytesOf(key);
   // One target may take half, so that a huge one leaves room for the others.
-  if (used_bytes_ + bytes > allowance_.max_bytes / 2 ||
-      allowance_.used_bytes > allowance_.max_bytes) {
+  if (used_bytes_ + bytes > allowance_.max_bytes / 2 + outdated_bytes_ ||
+      allowance_.used_bytes > allowance_.max_bytes + outdated_bytes_) {
     return TooMuch(allowance_);
   }
   used_bytes_ += bytes;
   allowance_.used_bytes += bytes;
   counts.added += key.empty() ? 0 : 1;
-  return &(series_[spelling] = {std::move(key)});
+  return &*series_.emplace(spelling, Series{std::move(key)}).first;
 }
 
 Result<std::string> Recorder::KeyOf(const Target& target, std::string_view spelled,
@@ -171,7 +188,9 @@ void Recorder::Sweep(Timestamp time, SeriesBatch& batch) {
     return true;
   });
   allowance_.used_bytes -= before - used_bytes_;
-  if (used_bytes_ < before / 2) series_.rehash(0);
+  if (used_bytes_ >= before / 2) return;
+  series_.rehash(0);
+  order_.shrink_to_fit();
 }
 
 void Recorder::AddReport(const Target& target, Timestamp time, std::span<const double> values,
@@ -186,7 +205,7 @@ void Recorder::AddReport(const Target& target, Timestamp time, std::span<const d
 }
 
 size_t Recorder::BytesOf(const std::string& key) {
-  constexpr size_t kOverheadBytes = 48;  // Of the heap, and of the table's slots.
+  constexpr size_t kOverheadBytes = 56;  // Of the heap, the table's slots and the order.
   return sizeof(Fingerprint) + sizeof(Series) + kOverheadBytes + key.size();
 }
 

@@ -45,6 +45,7 @@ class Recorder {
     uint64_t last_scrape = 0;  // In which it was seen.
     bool is_live = false;      // A marker is due when it vanishes.
   };
+  using Table = absl::node_hash_map<Fingerprint, Series, Fingerprint::Hash>;  // By spelling.
   struct Sample {
     Series* series;
     std::optional<Timestamp> time;
@@ -52,14 +53,15 @@ class Recorder {
   };
   struct Counts {
     size_t scraped = 0;
+    size_t distinct = 0;
     size_t kept = 0;
     size_t added = 0;
   };
 
   Status ReadPage(const Target& target, const Scrape& scrape, std::vector<Sample>& samples,
                   Counts& counts, SeriesBatch& batch);
-  Result<Series*> Find(const Target& target, std::string_view spelled, Counts& counts,
-                       SeriesBatch& batch);
+  Result<Table::pointer> Find(const Target& target, std::string_view spelled, Counts& counts,
+                              SeriesBatch& batch);
   Result<std::string> KeyOf(const Target& target, std::string_view spelled, SeriesBatch& batch);
   void Describe(std::span<const std::string_view> descriptions, SeriesBatch& batch);
   // Forgets those that the present scrape lacks.
@@ -70,7 +72,10 @@ class Recorder {
 
   SeriesAllowance& allowance_;
   size_t used_bytes_ = 0;
-  absl::node_hash_map<Fingerprint, Series, Fingerprint::Hash> series_;  // By how they are spelled.
+  size_t outdated_bytes_ = 0;  // Of those, the series of earlier rules, which are about to go.
+  Table series_;
+  // As on the last page. The next is most often the same, which saves cache misses in the table.
+  std::vector<Table::pointer> order_;
   uint64_t scrapes_ = 0;
   // Under other rules, the same spelling may be another series.
   std::shared_ptr<const Job> job_;

@@ -16,6 +16,8 @@ using namespace std::chrono_literals;
 
 // Enough that their writes share syncs, and that a huge page holds up no other.
 constexpr size_t kRecorders = 4;
+// Room for this many samples is kept between scrapes.
+constexpr size_t kMaxIdlePoints = 4096;
 constexpr auto kDiscoveryInterval = 2s;
 // So that a change of the wall clock is soon noticed.
 constexpr int64_t kLongestSleepNs = kNanosPerSecond;
@@ -166,6 +168,7 @@ class Scraper::Crew {
   }
 
   void Record(const std::stop_token& stop) {
+    auto points = std::make_unique<engine::WriteBatch>();
     std::unique_lock lock(mutex_);
     while (task_added_.wait(lock, stop, [this] { return !tasks_.empty(); }) &&
            !stop.stop_requested()) {
@@ -174,12 +177,15 @@ class Scraper::Crew {
       Loop& loop = *task.loop;
       const std::shared_ptr<const Target> target = loop.status.target;
       lock.unlock();
-      const Status status = Store(*target, loop, task.page.get());
+      const Status status = Store(*target, loop, task.page.get(), *points);
+      if (points->points.size() > kMaxIdlePoints) points = std::make_unique<engine::WriteBatch>();
+      TargetStatus outcome;
+      if (task.page) outcome = {{}, loop.began, task.page->seconds, std::string(status.message())};
+      task.page.reset();
       lock.lock();
-      loop.status.time = loop.began;
-      loop.status.seconds = task.page ? task.page->seconds : 0;
-      loop.status.error = status.message();
-      loop.has_left = loop.is_leaving && !task.page;
+      outcome.target = loop.status.target;
+      loop.status = std::move(outcome);
+      loop.has_left = loop.is_leaving && !loop.status.time;
       loop.is_busy = false;
       if (loop.is_leaving || loop.due <= clock_.Now()) {
         next_due_ = kMinTimestamp;
@@ -188,13 +194,13 @@ class Scraper::Crew {
     }
   }
 
-  Status Store(const Target& target, Loop& loop, const Fetcher::Page* page) {
-    engine::WriteBatch points;
+  Status Store(const Target& target, Loop& loop, Fetcher::Page* page, engine::WriteBatch& points) {
     SeriesBatch batch({}, {}, points);
     Status scraped;
     if (page == nullptr) {
       loop.recorder.Retire(target, loop.began, batch);
     } else {
+      fetcher_.Unpack(*page);
       scraped = loop.recorder.Record(
           target,
           {loop.began, page->seconds, page->status, page->body.view(), page->is_open_metrics},
