@@ -15,6 +15,9 @@ target_compile_definitions(codecs_fuzz PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|
 
 varve_fuzzer(line_protocol LIBRARIES varve_test_protocol)
 varve_fuzzer(remote_write LIBRARIES varve_test_protocol)
+varve_fuzzer(otlp LIBRARIES varve_test_protocol nlohmann_json::nlohmann_json)
+varve_fuzzer(histogram LIBRARIES varve_test_protocol nlohmann_json::nlohmann_json)
+varve_fuzzer(scrape LIBRARIES varve_server varve_test_protocol)
 
 varve_fuzzer(promql SOURCES ../query/memory_snapshot.cpp LIBRARIES varve_query hwy::hwy)
 target_compile_definitions(promql_fuzz PRIVATE
