@@ -6,11 +6,11 @@
 #include "server/http/text.h"
 #include "server/import/json_lines.h"
 #include "server/protocol/exposition.h"
+#include "server/protocol/label_key.h"
 #include "server/protocol/line/names.h"
 #include "server/protocol/line/parser.h"
 #include "server/protocol/line/time_scale.h"
 #include "server/protocol/refusals.h"
-#include "server/protocol/series_batch.h"
 #include "server/protocol/text.h"
 #include "server/protocol/time_text.h"
 
@@ -49,6 +49,24 @@ Result<ImportReport> ImportLines(std::string_view body, const ImportOptions& opt
   return report;
 }
 
+// Its keys are series as a page spells them, so that only the new ones are parsed.
+class ExposedKeys final : public engine::KeyDecoder {
+ public:
+  explicit ExposedKeys(const ImportOptions& options) : decoder_(options.database, options.labels) {}
+
+  Status Decode(std::string_view key, engine::RowLabels& out) override {
+    VARVE_TRY(ReadExposedLabels(key, labels_));
+    label_key_.clear();
+    for (const auto& [name, value] : labels_) AppendLabel(name, value, label_key_);
+    return decoder_.Decode(label_key_.view(), out);
+  }
+
+ private:
+  LabelKeyDecoder decoder_;
+  ExposedLabels labels_;
+  Bytes label_key_;
+};
+
 // Its types and help texts are left out.
 Result<ImportReport> ImportExposition(std::string_view body, const ImportOptions& options,
                                       engine::WriteBatch& batch, ImportTarget& target) {
@@ -59,22 +77,20 @@ Result<ImportReport> ImportExposition(std::string_view body, const ImportOptions
   if (!is_open_metrics && unit != Precision::kMillisecond) {
     return Error(StatusCode::kInvalid, "for this format, the precision must be s or ms");
   }
-  SeriesBatch samples(options.database, options.labels, batch);
+  constexpr uint32_t kLinesPerReserve = 1024;
+  const Fingerprint context = KeyContext("exposition", options.database, options.labels);
+  const Timestamp now = FloorTo(options.now, kNanosPerMilli);
+  batch.Clear();
+  batch.layouts.push_back({{"", engine::ValueType::kFloat}});
   ImportReport report;
-  ExposedLabels labels;
-  Bytes key;
-  std::string_view series;  // That `key` is of.
   const auto add = [&](std::string_view text) -> Status {
     VARVE_ASSIGN(const ExposedLine line, ExposedLine::Parse(text, is_open_metrics));
     if (line.kind != ExposedLine::kSample) return {};
-    if (line.series != series) {
-      VARVE_TRY(ReadExposedLabels(line.series, labels));
-      key.clear();
-      for (const auto& [name, value] : labels) AppendLabel(name, value, key);
-      series = line.series;
-    }
-    samples.NameByCopy(key.view(), report.lines);
-    samples.AddFloat(line.time.value_or(FloorTo(options.now, kNanosPerMilli)), line.value);
+    batch.points.push_back({.key_fingerprint = FingerprintOf(line.series) + context,
+                            .key = line.series,
+                            .time = line.time.value_or(now),
+                            .origin = report.lines});
+    batch.words.push_back(std::bit_cast<engine::Word>(line.value));
     report.undated += line.time ? 0 : 1;
     report.exemplars_skipped += line.has_exemplar ? 1 : 0;
     return {};
@@ -83,14 +99,15 @@ Result<ImportReport> ImportExposition(std::string_view body, const ImportOptions
     const std::string_view text = TakeUntil(rest, '\n');
     ++report.lines;
     RefuseLineIfFailed(add(text), text, report);
-    VARVE_TRY(samples.Pace());
+    if (report.lines % kLinesPerReserve == 0) VARVE_TRY(batch.Reserve());
   }
   if (!is_open_metrics && !options.precision) {
     VARVE_TRY(CheckUnit(batch, "milliseconds", kNanosPerMilli));
   }
   VARVE_TRY(batch.Reserve());
-  VARVE_ASSIGN(const engine::WriteOutcome outcome, target.Store(batch, {}, samples.keys()));
-  AddOutcome(outcome, batch, SpellKey, body, report);
+  ExposedKeys keys(options);
+  VARVE_ASSIGN(const engine::WriteOutcome outcome, target.Store(batch, {}, keys));
+  AddOutcome(outcome, batch, LineOf, body, report);
   report.samples = report.stored;
   return report;
 }
