@@ -91,16 +91,23 @@ class Vmagent(Scraper):
         ]
 
 
-class RulePrometheus(QueryServer):
-    """Scrapes nothing, and runs one rule file."""
+class FilePrometheus(QueryServer):
+    """Runs the file `configuration`."""
 
-    def __init__(self, folder: Path, rule_file: Path) -> None:
+    def __init__(self, folder: Path, configuration: Path) -> None:
         super().__init__(folder)
-        self.configuration = folder / "configuration.yml"
-        self.configuration.write_text(json.dumps({"rule_files": [str(rule_file)]}))
+        self.configuration = configuration
 
     def command(self) -> list[str | Path]:
         return _prometheus_command(self, self.configuration)
+
+
+class RulePrometheus(FilePrometheus):
+    """Scrapes nothing, and runs one rule file."""
+
+    def __init__(self, folder: Path, rule_file: Path) -> None:
+        super().__init__(folder, folder / "configuration.yml")
+        self.configuration.write_text(json.dumps({"rule_files": [str(rule_file)]}))
 
 
 class Vmalert(Service):
