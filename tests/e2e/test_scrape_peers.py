@@ -35,9 +35,14 @@ RULES = [
 ]
 
 
+class SteadyExporter(NodeExporter):
+    # These two have series that come and go between one scrape and the next.
+    COLLECTORS = [name for name in NodeExporter.COLLECTORS if name not in ("arp", "processes")]
+
+
 def test_varve_and_prometheus_hold_the_same_series_from_one_file(tmp_path: Path) -> None:
     with (
-        NodeExporter(tmp_path / "exporter") as exporter,
+        SteadyExporter(tmp_path / "exporter") as exporter,
         Targets() as site,
         ScrapingVarve(tmp_path / "varve") as varve,
     ):
