@@ -13,7 +13,7 @@ add_library(varve_base STATIC
   model/matcher.cpp
   model/regex_shape.cpp)
 target_link_libraries(varve_base
-  PUBLIC fmt::fmt Threads::Threads
+  PUBLIC varve_compression fmt::fmt Threads::Threads
   PRIVATE spdlog::spdlog PkgConfig::re2 PkgConfig::xxhash)
 
 add_library(varve_engine STATIC
