@@ -1,6 +1,7 @@
 # The vocabulary that the engine shares with its callers.
 add_library(varve_base STATIC
   aggregate.cpp
+  aggregate/record.cpp
   aggregate/roster.cpp
   base/hash.cpp
   base/local_file_system.cpp
@@ -8,6 +9,7 @@ add_library(varve_base STATIC
   base/thread_pool.cpp
   base/time.cpp
   base/time_ranges.cpp
+  erase/tombstone.cpp
   model/histogram.cpp
   model/histogram_math.cpp
   model/matcher.cpp
@@ -22,7 +24,6 @@ add_library(varve_engine STATIC
   aggregate/keeper.cpp
   aggregate/ledger.cpp
   aggregate/materializer.cpp
-  aggregate/record.cpp
   aggregate/shelf.cpp
   aggregate/spot_steps.cpp
   aggregate/step_folder.cpp
@@ -45,7 +46,6 @@ add_library(varve_engine STATIC
   chunk/value_block.cpp
   database.cpp
   erase/erasures.cpp
-  erase/tombstone.cpp
   head/head.cpp
   head/head_reader.cpp
   head/head_source.cpp

@@ -42,6 +42,7 @@ void WriteQueue::CommitInTurn(PendingWrite& write) {
   const auto wake = [](Waiter& waiter) { std::promise(std::move(waiter.woken)).set_value(); };
   if (successor != nullptr) wake(*successor);
   for (Waiter* waiter : group) {
+    if (waiter == &self) continue;
     waiter->done = true;
     wake(*waiter);
   }

@@ -122,9 +122,9 @@ void AddIngest(const Services& services, const engine::Statistics& engine, Page&
               engine.samples_written_expired);
   const auto add = page.By("protocol", kProtocolNames, services.ingest);
   add("varve_write_bytes_total", "Bytes of write requests, decompressed.", &IngestCounters::bytes);
-  add("varve_write_stored_total", "Lines, or samples of remote write, that were stored.",
+  add("varve_write_stored_total", "Lines, samples or points that were stored.",
       &IngestCounters::stored);
-  add("varve_write_refused_total", "Lines, or samples of remote write, that were refused.",
+  add("varve_write_refused_total", "Lines, samples or points that were refused.",
       &IngestCounters::refused);
   add("varve_write_failures_total", "Write requests that failed as a whole.",
       &IngestCounters::failures);

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench import chart, growth, report
 from bench.aggregates import Aggregates
-from bench.breadth import chores, language, writes
+from bench.breadth import chores, language, protocols, scraping, writes
 from bench.floors import Floors
 from bench.history import History
 from bench.load import bodies_file
@@ -28,7 +28,13 @@ from harness.databases import Database, Varve, VictoriaMetrics
 from harness.paths import CACHE, NAB
 
 SCALES = {"tiny": 0.01, "small": 0.1, "full": 1.0}
-SHEETS = {"writes": writes.run, "language": language.run, "chores": chores.run}
+SHEETS = {
+    "writes": writes.run,
+    "language": language.run,
+    "chores": chores.run,
+    "protocols": protocols.run,
+    "scraping": scraping.run,
+}
 NAMES = [*(each.name for each in WORKLOADS), "aggregates", "history", "nab", *SHEETS, "growth"]
 
 

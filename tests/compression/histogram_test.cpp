@@ -108,7 +108,11 @@ TEST_CASE("the bytes of a histogram and of a block are fixed") {
         "00"                // No bounds.
         "8280800201"        // A run of one bucket.
         "0000000000000040030000000000000001000000000000000200000000000000");
-  CHECK(absl::BytesToHexString(Encoded(histograms, Effort::kFast)) == "PIN");
+  CHECK(absl::BytesToHexString(Encoded(histograms, Effort::kFast)) ==
+        "1201c10601000000000000e03f008280800201"  // One layout.
+        "01b3"                                    // The sums.
+        "03020212"                                // The first count, zero count and bucket.
+        "0403000401");                            // Their changes.
 }
 
 }  // namespace

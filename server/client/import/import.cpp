@@ -65,18 +65,22 @@ Status CheckIsText(const Input& input, std::string_view start) {
 std::string_view ExpositionFormatOf(std::string_view start) {
   ptrdiff_t lead = 0;
   bool in_seconds = false;
+  bool in_milliseconds = false;
   bool is_marked = false;  // Otherwise it is a table of names and numbers, with tabs.
   while (!start.empty()) {
     const std::string_view text = server::TakeUntil(start, '\n');
     auto line = server::ExposedLine::Parse(text, true);
     in_seconds |= line.ok() && (line->time || line->kind == server::ExposedLine::kEnd);
-    if (!line.ok()) line = server::ExposedLine::Parse(text, false);
+    if (!line.ok()) {
+      line = server::ExposedLine::Parse(text, false);
+      in_milliseconds |= line.ok();
+    }
     lead += !line.ok() ? -1 : line->kind == server::ExposedLine::kSample ? 1 : 0;
     is_marked |= line.ok() && (line->series.find_first_of("#{") != std::string_view::npos ||
                                !text.contains('\t'));
   }
   if (lead <= 0 || !is_marked) return {};
-  return in_seconds ? "openmetrics" : "prometheus";
+  return in_seconds && !in_milliseconds ? "openmetrics" : "prometheus";
 }
 
 std::string_view FormatOf(std::string_view path, std::string_view start, const csv::Flags& flags) {

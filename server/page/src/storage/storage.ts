@@ -217,7 +217,7 @@ export function storageView(utc: boolean): HTMLElement[] {
   const byLevel = retention.then((r) => levels(r, time));
   const byPolicy = retention.then((r) => policies(r, time));
   const work = dataOf<Job[]>("status/jobs").then((rows) => jobs(rows, time));
-  const scraped = dataOf<{ activeTargets: Target[] }>("targets", { state: "active" }).then(
+  const scraped = dataOf<{ activeTargets: Target[] }>("targets?state=active").then(
     ({ activeTargets }) => targets(activeTargets, utc),
   );
   return [
