@@ -79,6 +79,7 @@ add_library(varve_engine STATIC
   retention/stage.cpp
   retention/survey.cpp
   retention/write_ages.cpp
+  store/arrival.cpp
   store/deletion.cpp
   store/identity.cpp
   store/inventory.cpp
@@ -101,6 +102,28 @@ add_library(varve_engine STATIC
 target_link_libraries(varve_engine
   PUBLIC varve_base varve_compression
   PRIVATE absl::flat_hash_map absl::flat_hash_set absl::inlined_vector hwy::hwy hwy::hwy_contrib ${ROARING_LIBRARY})
+
+# What keeps the data in a bucket that several processes share.
+add_library(varve_cluster STATIC
+  cluster/board.cpp
+  cluster/deleter.cpp
+  cluster/founding.cpp
+  cluster/history_files.cpp
+  cluster/joint_snapshot.cpp
+  cluster/layout.cpp
+  cluster/maintainer.cpp
+  cluster/messages.cpp
+  cluster/object_cache.cpp
+  cluster/peers.cpp
+  cluster/reader.cpp
+  cluster/remote_chunks.cpp
+  cluster/routine.cpp
+  cluster/seat.cpp
+  cluster/sweeper.cpp
+  cluster/tail_server.cpp
+  cluster/writer.cpp
+  node.cpp)
+target_link_libraries(varve_cluster PUBLIC varve_engine PRIVATE absl::cleanup)
 
 # What works on a data folder from outside a server.
 add_library(varve_recovery STATIC

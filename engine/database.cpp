@@ -4,7 +4,9 @@
 #include "engine/base/error.h"
 #include "engine/base/logging.h"
 #include "engine/import/bucket_import.h"
+#include "engine/local_database.h"
 #include "engine/retention/previewer.h"
+#include "engine/store/arrival.h"
 #include "engine/store/identity.h"
 #include "engine/store/metadata_store.h"
 #include "engine/store/scheduler.h"
@@ -33,7 +35,7 @@ Spellings SpellingsIn(const Chunks& chunks) {
   return spellings;
 }
 
-class FolderDatabase final : public Database {
+class FolderDatabase final : public LocalDatabase {
  public:
   explicit FolderDatabase(const Options& options)
       : folder_(*options.file_system, options.directory),
@@ -42,7 +44,7 @@ class FolderDatabase final : public Database {
         metadata_(folder_.metadata),
         steps_(options, cache_) {}
 
-  Status Start(const Options& options);
+  Status Start(const Options& options, Upkeep upkeep);
 
   Result<WriteOutcome> Write(const WriteBatch& batch, KeyDecoder& keys,
                              OnRefusal on_refusal) override {
@@ -104,6 +106,17 @@ class FolderDatabase final : public Database {
     return statistics;
   }
 
+  Stock TakeStock() override { return inventory_->TakeStock(); }
+  Status Seal() override { return scheduler_->sealer().SealAll().status(); }
+  Result<Editions> TakeEditions() override;
+  Status Drop(const LiveChunk& chunk) override {
+    return publisher_->Publish([&](Chunks& live, std::optional<LiveChunk>&) {
+      std::erase(live, chunk);
+      return Status();
+    });
+  }
+  Status Adopt(Sources sources, const std::function<bool()>& canceled) override;
+
  private:
   Result<WriteOutcome> WriteSteps(const WriteBatch& batch, KeyDecoder& keys) {
     VARVE_TRY(NoteWriteBesideLog(folder_.identity));
@@ -145,7 +158,7 @@ class FolderDatabase final : public Database {
   std::optional<Scheduler> scheduler_;
 };
 
-Status FolderDatabase::Start(const Options& options) {
+Status FolderDatabase::Start(const Options& options, Upkeep upkeep) {
   FileSystem& file_system = *options.file_system;
   VARVE_TRY(file_system.CreateDirectories(folder_.log.directory()));
   VARVE_TRY(file_system.CreateDirectories(folder_.chunks.directory()));
@@ -173,7 +186,8 @@ Status FolderDatabase::Start(const Options& options) {
     return RecoverLog(folder_.log, manifest.sealed_through, table, mark);
   }));
   // Only now, so that the log has marked the steps of one that is no longer configured too.
-  AggregateKeeper::Define(options.aggregates, options.clock->Now(), *ledger_, steps_);
+  AggregateKeeper::Define(options.aggregates, options.clock->Now(), *ledger_,
+                          steps_.TakeSnapshot().get());
 
   grace_.emplace(*options.clock, manifest.clock, options.retention);
   inventory_.emplace(std::move(chunks), std::move(log.heads), cache_);
@@ -187,7 +201,8 @@ Status FolderDatabase::Start(const Options& options) {
   scheduler_.emplace(*inventory_, *publisher_, *committer_, *grace_, *ledger_, *aggregates_,
                      *options.clock, background_threads_, MergeLimits::For(options.memory_bytes));
   if (options.background_work) {
-    scheduler_->StartThreads();
+    scheduler_->StartSealing();
+    if (upkeep == Upkeep::kAll) scheduler_->StartOtherJobs();
     if (!options.aggregates.empty()) scheduler_->Wake();
   } else {
     inventory_->SealOnDemand([this] { return scheduler_->sealer().SealClosed(); });
@@ -195,11 +210,50 @@ Status FolderDatabase::Start(const Options& options) {
   return {};
 }
 
+Result<LocalDatabase::Editions> FolderDatabase::TakeEditions() {
+  VARVE_TRY(Seal());
+  const auto turn = aggregates_->AwaitTurn();
+  Editions editions{publisher_->Latest()};
+  if (LocalDatabase* steps = steps_.database()) {
+    VARVE_ASSIGN(Editions of_steps, steps->TakeEditions());
+    editions.steps = std::move(of_steps.samples);
+  }
+  return editions;
+}
+
+Status FolderDatabase::Adopt(Sources sources, const std::function<bool()>& canceled) {
+  VARVE_TRY(Seal());
+  const auto turn = aggregates_->AwaitTurn();
+  const uint64_t segment = committer_->SkipSegment();
+  const RewriteOrder order{.sources = std::move(sources),
+                           .effort = compression::Effort::kBest,
+                           .segments = {segment, segment},
+                           .canceled = canceled};
+  const auto admit = [&](Chunks&, std::optional<LiveChunk>& fresh) {
+    return fresh ? NoteArrival(*fresh, cache_, *grace_, *ledger_) : Status();
+  };
+  VARVE_TRY(publisher_->PublishInSpareRoom(order, background_threads_, admit));
+  scheduler_->Wake();
+  return {};
+}
+
 }  // namespace
 
-Result<std::unique_ptr<Database>> Database::Open(const Options& options) {
+Result<std::unique_ptr<LocalDatabase>> LocalDatabase::Open(const Options& options, Upkeep upkeep) {
   auto database = std::make_unique<FolderDatabase>(options);
-  VARVE_TRY(database->Start(options));
+  VARVE_TRY(database->Start(options, upkeep));
+  return database;
+}
+
+Result<std::unique_ptr<Database>> Database::Open(const Options& options) {
+  const DataFolder folder(*options.file_system, options.directory);
+  if (const Result<std::string> bucket = folder.bucket.Read(); bucket.ok()) {
+    return Error(
+        StatusCode::kInvalid,
+        "the data of {} has moved to {}: give the configuration its [bucket] section again",
+        folder.path, *bucket);
+  }
+  VARVE_ASSIGN(auto database, LocalDatabase::Open(options, Upkeep::kAll));
   return database;
 }
 

@@ -58,8 +58,13 @@ add_library(varve_server STATIC
   cli/memory.cpp
   cli/serve.cpp
   cli/token.cpp
+  cluster/http_client.cpp
+  cluster/membership.cpp
+  cluster/s3_store.cpp
+  cluster/settings.cpp
   config/access.cpp
   config/aggregates.cpp
+  config/bucket.cpp
   config/config.cpp
   config/files.cpp
   config/forecast.cpp
@@ -88,10 +93,11 @@ add_library(varve_server STATIC
   scrape/scraper.cpp)
 target_compile_definitions(varve_server PUBLIC VARVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(varve_server
-  PUBLIC varve_engine varve_http varve_page varve_query varve_recovery
+  PUBLIC varve_cluster varve_http varve_page varve_query varve_recovery
   PRIVATE absl::flat_hash_map absl::node_hash_map absl::strings absl::time Boost::headers
           CURL::libcurl dragonbox::dragonbox
-          nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus yaml-cpp)
+          nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::re2 pugixml::pugixml
+          tomlplusplus::tomlplusplus yaml-cpp)
 
 add_subdirectory(client)
 

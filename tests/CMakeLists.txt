@@ -14,6 +14,7 @@ function(varve_test_suite name)
 endfunction()
 
 add_subdirectory(aggregates)
+add_subdirectory(cluster)
 add_subdirectory(compression)
 add_subdirectory(engine)
 add_subdirectory(query)

@@ -56,12 +56,11 @@ AggregateKeeper::AggregateKeeper(const Options& options, Ledger& ledger, StepFol
           {[this] { return TakeShelf(); }, [this](bool writes) { return Prepare(writes); }}) {}
 
 void AggregateKeeper::Define(std::vector<Aggregate> aggregates, Timestamp now, Ledger& ledger,
-                             const StepFolder& folder) {
+                             const Snapshot* steps) {
   const AggregateRecords before = ledger.Records();
-  const std::shared_ptr<const Snapshot> steps = folder.TakeSnapshot();
   std::map<uint64_t, Timestamp> last_steps;
   for (const AggregateRecord& record :
-       steps ? std::span(before.records) : std::span<AggregateRecord>()) {
+       steps != nullptr ? std::span(before.records) : std::span<AggregateRecord>()) {
     const Result<TimeRange> extent = steps->Extent(OwnedBy(record.id), record.Kept());
     if (!extent.ok() || !extent->empty()) {
       last_steps[record.id] = extent.ok() ? extent->last : kMaxTimestamp;
@@ -87,7 +86,7 @@ void AggregateKeeper::Define(std::vector<Aggregate> aggregates, Timestamp now, L
 void AggregateKeeper::SetAggregates(std::vector<Aggregate> aggregates) {
   const auto turn = TakeTurn();
   const std::shared_ptr<const LedgerView> before = ledger_.View();
-  Define(std::move(aggregates), clock_.Now(), ledger_, folder_);
+  Define(std::move(aggregates), clock_.Now(), ledger_, folder_.TakeSnapshot().get());
   const std::shared_ptr<const LedgerView> after = ledger_.View();
   for (const auto& record : after->records) {
     for (const size_t index : before->roster->WithName(record->aggregate->name)) {
@@ -136,9 +135,7 @@ void AggregateKeeper::Begin(Haste haste) {
 }
 
 Result<bool> AggregateKeeper::Step(const Canceled& canceled) {
-  std::unique_lock gate(gate_);
-  const std::lock_guard turn(turn_);
-  gate.unlock();
+  const auto turn = AwaitTurn();
   if (stalled_) return false;
   const Status deleted = CarryOutDeletes();
   stalled_ = !deleted.ok();
@@ -171,10 +168,14 @@ void AggregateKeeper::Report(Statistics& statistics) const {
 
 std::unique_lock<std::mutex> AggregateKeeper::TakeTurn() {
   ++waiting_;
-  const std::lock_guard gate(gate_);
-  std::unique_lock turn(turn_);
+  std::unique_lock turn = AwaitTurn();
   --waiting_;
   return turn;
+}
+
+std::unique_lock<std::mutex> AggregateKeeper::AwaitTurn() {
+  const std::lock_guard gate(gate_);
+  return std::unique_lock(turn_);
 }
 
 Shelf AggregateKeeper::TakeShelf() {
@@ -259,8 +260,6 @@ Result<bool> AggregateKeeper::Expire(size_t index) {
   return true;
 }
 
-// The manifest on disk must not count a step as stored that is about to be computed differently,
-// nor have a delete that would take it again.
 // What was computed for those times is first marked, so that after a crash on the way it is
 // computed again.
 Result<WriteBatch> AggregateKeeper::ImportSteps(const WriteBatch& batch, KeyDecoder& keys) {
@@ -289,6 +288,8 @@ Result<WriteBatch> AggregateKeeper::ImportSteps(const WriteBatch& batch, KeyDeco
   return std::move(sorted.others);
 }
 
+// The manifest on disk must not count a step as stored that is about to be computed differently,
+// nor have a delete that would take it again.
 Status AggregateKeeper::Prepare(bool writes) {
   if (writes && folder_.database() == nullptr) {
     VARVE_TRY(folder_.Open(false));

@@ -29,9 +29,9 @@ class AggregateKeeper {
   AggregateKeeper(const Options& options, Ledger& ledger, StepFolder& folder, Inventory& inventory,
                   Publisher& publisher, Grace& grace, Cache& cache, ThreadPool& threads);
 
-  // Defines them in a ledger that nothing else uses yet.
+  // Defines them in a ledger that nothing else uses yet. `steps` is null if there are none.
   static void Define(std::vector<Aggregate> aggregates, Timestamp now, Ledger& ledger,
-                     const StepFolder& folder);
+                     const Snapshot* steps);
 
   // As in Database. Delete takes samples and steps.
   std::shared_ptr<const Snapshot> TakeSnapshot() { return SnapshotOf(TakeShelf()); }
@@ -42,6 +42,8 @@ class AggregateKeeper {
   Result<std::vector<AggregateStatus>> Inspect(bool with_holds);
   // No step is stored while it is held, so marks made meanwhile outlast the change behind them.
   std::unique_lock<std::mutex> TakeTurn();
+  // The same, but the step under way is not called off for it.
+  std::unique_lock<std::mutex> AwaitTurn();
 
   // The scheduler's job: the first lists what is due, and the second returns whether it did some.
   void Begin(Haste haste);

@@ -123,7 +123,7 @@ int64_t HiddenNumber(Tags tags, std::string_view name) {
 
 StepFolder::StepFolder(const Options& options, Cache& cache)
     : options_(options), outer_cache_(cache) {
-  options_.directory.append("/").append(kName);
+  options_.directory = PathIn(options.directory);
   options_.memory_bytes /= 10;
   options_.head_bytes /= 4;
   options_.retention = {};
@@ -136,7 +136,7 @@ Status StepFolder::Open(bool must_exist) {
     const Status found = options_.file_system->Size(path).status();
     if (found.code() == StatusCode::kNotFound) return Damage(path, 0, "the file is missing");
   }
-  VARVE_ASSIGN(database_, Database::Open(options_));
+  VARVE_ASSIGN(database_, LocalDatabase::Open(options_, Upkeep::kAll));
   outer_cache_.Cede(options_.memory_bytes);
   open_ = database_.get();
   return {};

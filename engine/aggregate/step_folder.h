@@ -6,7 +6,7 @@
 
 #include "engine/aggregate/record.h"
 #include "engine/base/cache.h"
-#include "engine/database.h"
+#include "engine/local_database.h"
 
 namespace varve::engine {
 
@@ -29,14 +29,15 @@ class StepFolder {
  public:
   static constexpr std::string_view kName = "aggregates";
 
-  // Takes the options of the database that it belongs to.
+  static std::string PathIn(std::string directory) { return directory.append("/").append(kName); }
+
   // Both are the outer database's. Once open, the folder takes its memory from that cache.
   StepFolder(const Options& options, Cache& cache);
 
   // Unless it `must_exist`, this makes the folder.
   Status Open(bool must_exist);
   // Null until it is open.
-  Database* database() const { return open_; }
+  LocalDatabase* database() const { return open_; }
   std::shared_ptr<const Snapshot> TakeSnapshot() const;
   uint64_t disk_bytes() const;
 
@@ -55,8 +56,8 @@ class StepFolder {
 
   Options options_;
   Cache& outer_cache_;
-  std::unique_ptr<Database> database_;
-  std::atomic<Database*> open_ = nullptr;
+  std::unique_ptr<LocalDatabase> database_;
+  std::atomic<LocalDatabase*> open_ = nullptr;
   bool in_doubt_ = false;  // A change failed, and may yet turn up after a crash.
 };
 

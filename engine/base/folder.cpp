@@ -51,6 +51,20 @@ Status FileFormat::CheckHeader(std::string_view bytes, std::string_view path) co
                path, found, magic.size(), version);
 }
 
+Bytes FileFormat::Wrap(std::string_view content) const {
+  Bytes bytes;
+  PutHeader(bytes);
+  PutFixed(Checksum(content, version), bytes);
+  bytes.Append(content);
+  return bytes;
+}
+
+Result<std::string_view> FileFormat::Unwrap(std::string_view bytes, std::string_view path) const {
+  if (VerifiedVersionOf(bytes, magic) == version) return bytes.substr(kSmallFileBodyOffset);
+  VARVE_TRY(CheckHeader(bytes, path));
+  return Damage(path, kHeaderBytes, "its checksum does not match");
+}
+
 std::string NumberedFiles::PathOf(uint64_t number) const {
   return fmt::format("{}/{:010}{}", directory_, number, extension_);
 }
@@ -89,11 +103,9 @@ Result<std::string> SmallFile::Read() const {
     std::string bytes(size, '\0');
     const Status read = file_system_.ReadAt(path_, 0, bytes);
     if (read.code() != StatusCode::kCorruption) VARVE_TRY(read);
-    if (read.ok() && IsSound(bytes)) return bytes.substr(kSmallFileBodyOffset);
-    if (std::exchange(before, bytes) != bytes) continue;
-    VARVE_TRY(read);
-    VARVE_TRY(format_.CheckHeader(bytes, path_));
-    return Damage(path_, FileFormat::kHeaderBytes, "its checksum does not match");
+    const Result<std::string_view> content = read.ok() ? format_.Unwrap(bytes, path_) : read;
+    if (content.ok()) return std::string(*content);
+    if (std::exchange(before, bytes) == bytes) return content.status();
   }
 }
 
@@ -106,11 +118,7 @@ bool SmallFile::IsOfLaterVersion(std::string_view bytes) const {
 }
 
 Status SmallFile::Prepare(std::string_view content) const {
-  Bytes bytes;
-  format_.PutHeader(bytes);
-  PutFixed(Checksum(content, format_.version), bytes);
-  bytes.Append(content);
-  return WriteWholeFile(file_system_, prepared_path_, bytes.view());
+  return WriteWholeFile(file_system_, prepared_path_, format_.Wrap(content).view());
 }
 
 Status SmallFile::Publish() const {

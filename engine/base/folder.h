@@ -23,6 +23,10 @@ struct FileFormat {
   void PutHeader(Bytes& out) const;
   // Checks the first bytes of the file at `path`.
   Status CheckHeader(std::string_view bytes, std::string_view path) const;
+
+  // A small file is the header, a checksum and its content.
+  Bytes Wrap(std::string_view content) const;
+  Result<std::string_view> Unwrap(std::string_view bytes, std::string_view path) const;
 };
 
 // Files of one kind, named by number, in a directory of their own.

@@ -40,7 +40,8 @@ Result<Footer> FooterOf(const PagedFile& file) {
 Result<ChunkRecord> ChunkRecord::Read(const NumberedFiles& files, uint64_t number) {
   const std::string path = files.PathOf(number);
   VARVE_ASSIGN(const uint64_t file_bytes, files.file_system().Size(path));
-  VARVE_ASSIGN(const Footer footer, FooterOf({files.file_system(), path, number, file_bytes}));
+  VARVE_ASSIGN(const Footer footer,
+               FooterOf({ReaderOf(files.file_system(), path), path, number, file_bytes}));
   return ChunkRecord{number, file_bytes, footer.summary};
 }
 
@@ -53,15 +54,20 @@ size_t ChunkContents::memory_bytes() const {
 
 Chunk::Chunk(const NumberedFiles& files, Cache& shared_cache, const ChunkRecord& record,
              Checksums checksums)
-    : files_(files),
+    : files_(&files),
       shared_cache_(shared_cache),
       record_(record),
-      file_(files.file_system(), files.PathOf(record.number), record.number, record.file_bytes,
-            checksums) {}
+      file_(ReaderOf(files.file_system(), files.PathOf(record.number)), files.PathOf(record.number),
+            record.number, record.file_bytes, checksums) {}
+
+Chunk::Chunk(ReadAt read_at, std::string name, Cache& shared_cache, const ChunkRecord& record)
+    : shared_cache_(shared_cache),
+      record_(record),
+      file_(std::move(read_at), std::move(name), record.number, record.file_bytes) {}
 
 Chunk::~Chunk() {
   shared_cache_.EraseFile(record_.number);
-  if (retired_) files_.Discard(record_.number);
+  if (retired_) files_->Discard(record_.number);
 }
 
 Status Chunk::ReadMetrics(MetricsSection& out) const {

@@ -19,6 +19,7 @@ struct ChunkRecord {
 
   // As the file itself gives it.
   static Result<ChunkRecord> Read(const NumberedFiles& files, uint64_t number);
+  bool operator==(const ChunkRecord&) const = default;
 };
 
 // What any look into a chunk needs.
@@ -36,6 +37,8 @@ class Chunk {
   // `shared_cache` is told to forget the chunk when it goes.
   Chunk(const NumberedFiles& files, Cache& shared_cache, const ChunkRecord& record,
         Checksums checksums = Checksums::kVerified);
+  // One that is in no folder, and so cannot be retired.
+  Chunk(ReadAt read_at, std::string name, Cache& shared_cache, const ChunkRecord& record);
   ~Chunk();
 
   const ChunkRecord& record() const { return record_; }
@@ -63,7 +66,7 @@ class Chunk {
   Status ReadSection(Extent extent, Section& out) const;
   Status Malformed(Extent extent) const;
 
-  const NumberedFiles& files_;
+  const NumberedFiles* files_ = nullptr;
   Cache& shared_cache_;
   const ChunkRecord record_;
   const PagedFile file_;

@@ -64,9 +64,15 @@ void PagedWriter::EndPage(size_t size) {
   PutFixed(Checksum(page, (size_ - size) / kPageBytes), unwritten_);
 }
 
-PagedFile::PagedFile(FileSystem& file_system, std::string path, uint64_t number,
-                     uint64_t file_bytes, Checksums checksums)
-    : file_system_(file_system),
+ReadAt ReaderOf(FileSystem& file_system, std::string path) {
+  return [&file_system, path = std::move(path)](uint64_t offset, std::span<char> out) {
+    return file_system.ReadAt(path, offset, out);
+  };
+}
+
+PagedFile::PagedFile(ReadAt read_at, std::string path, uint64_t number, uint64_t file_bytes,
+                     Checksums checksums)
+    : read_at_(std::move(read_at)),
       path_(std::move(path)),
       number_(number),
       file_bytes_(file_bytes),
@@ -79,7 +85,7 @@ Status PagedFile::Read(Extent extent, Bytes& out) const {
   uint64_t page = extent.offset / kPageBytes;
   const uint64_t end_page = PagesIn(extent.offset + extent.size, kPageBytes);
   out.resize(std::min(end_page * kStoredPageBytes, file_bytes_) - page * kStoredPageBytes);
-  Status read = file_system_.ReadAt(path_, page * kStoredPageBytes, out);
+  Status read = read_at_(page * kStoredPageBytes, out);
   if (read.code() == StatusCode::kNotFound) return Damaged(0, "the file is missing");
   if (read.code() == StatusCode::kCorruption) damaged_ = true;
   if (!read.ok()) return read;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -57,14 +58,19 @@ class PagedWriter {
   uint64_t size_ = 0;
 };
 
+// As FileSystem::ReadAt, for one file, wherever that is kept.
+using ReadAt = std::function<Status(uint64_t offset, std::span<char> out)>;
+ReadAt ReaderOf(FileSystem& file_system, std::string path);
+
 // Thread-safe.
 class PagedFile {
  public:
-  // `number` names the file in caches.
-  PagedFile(FileSystem& file_system, std::string path, uint64_t number, uint64_t file_bytes,
+  // `number` names the file in caches, and `path` in messages.
+  PagedFile(ReadAt read_at, std::string path, uint64_t number, uint64_t file_bytes,
             Checksums checksums = Checksums::kVerified);
 
   const std::string& path() const { return path_; }
+  const ReadAt& read_at() const { return read_at_; }
   uint64_t number() const { return number_; }
   uint64_t size() const { return size_; }
 
@@ -76,7 +82,7 @@ class PagedFile {
   bool damaged() const { return damaged_; }
 
  private:
-  FileSystem& file_system_;
+  const ReadAt read_at_;
   const std::string path_;
   const uint64_t number_;
   const uint64_t file_bytes_;

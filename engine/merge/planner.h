@@ -11,6 +11,11 @@ namespace varve::engine {
 struct MergeLimits {
   static MergeLimits For(uint64_t memory_bytes);
 
+  bool Allow(const MergeLimits& load) const {
+    return load.file_bytes <= file_bytes && load.series_bytes <= series_bytes &&
+           load.index_bytes <= index_bytes;
+  }
+
   uint64_t file_bytes;    // Keeps a merge short, and expiry by whole files fine-grained.
   uint64_t series_bytes;  // One series is decoded whole.
   uint64_t index_bytes;   // The dictionaries of all inputs are in memory at once.

@@ -140,24 +140,28 @@ Status PackAllGroups(const RewriteOrder& order, const MergedDictionary& dictiona
   });
 }
 
-Result<std::optional<ChunkRecord>> WriteChunk(const RewriteOrder& order, const NumberedFiles& files,
-                                              uint64_t number, ThreadPool& threads) {
+}  // namespace
+
+Result<std::optional<ChunkRecord>> RewriteInto(const RewriteOrder& order, const CreateFile& create,
+                                               uint64_t number, ThreadPool& threads) {
   VARVE_ASSIGN(const MergedDictionary dictionary, MergedDictionary::Of(order.sources));
   if (dictionary.metrics.empty()) return std::nullopt;
-  VARVE_ASSIGN(auto file, files.file_system().Create(files.PathOf(number)));
+  VARVE_ASSIGN(auto file, create());
   ChunkWriter writer(std::move(file), order.effort, dictionary.labels, dictionary.metrics);
   VARVE_TRY(writer.Start());
   VARVE_TRY(PackAllGroups(order, dictionary, writer, threads));
   VARVE_ASSIGN(const uint64_t file_bytes, writer.Finish(order.segments, order.tier_ns));
-  VARVE_TRY(files.file_system().SyncDirectory(files.directory()));
   return ChunkRecord{number, file_bytes, writer.summary()};
 }
 
-}  // namespace
-
 Result<std::optional<ChunkRecord>> Rewrite(const RewriteOrder& order, const NumberedFiles& files,
                                            uint64_t number, ThreadPool& threads) {
-  Result<std::optional<ChunkRecord>> record = WriteChunk(order, files, number, threads);
+  FileSystem& file_system = files.file_system();
+  const auto create = [&] { return file_system.Create(files.PathOf(number)); };
+  Result<std::optional<ChunkRecord>> record = RewriteInto(order, create, number, threads);
+  if (record.ok() && *record) {
+    if (Status named = file_system.SyncDirectory(files.directory()); !named.ok()) record = named;
+  }
   if (!record.ok()) files.Discard(number);
   return record;
 }

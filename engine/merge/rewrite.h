@@ -24,4 +24,9 @@ struct RewriteOrder {
 Result<std::optional<ChunkRecord>> Rewrite(const RewriteOrder& order, const NumberedFiles& files,
                                            uint64_t number, ThreadPool& threads);
 
+// The same, into any file. `create` is not called if the sources hold nothing.
+using CreateFile = std::function<Result<std::unique_ptr<WritableFile>>()>;
+Result<std::optional<ChunkRecord>> RewriteInto(const RewriteOrder& order, const CreateFile& create,
+                                               uint64_t number, ThreadPool& threads);
+
 }  // namespace varve::engine

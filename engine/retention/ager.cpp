@@ -35,11 +35,7 @@ TimeRange FirstStepOf(TimeRange window, int64_t width, WideTime max_length_ns, c
   const TimeRange one_bucket{window.first, CeilTo(window.first, width)};
   limits.index_bytes = std::max(limits.index_bytes, 2 * LoadOf(chunks, one_bucket).index_bytes);
   while (window != one_bucket) {
-    const MergeLimits load = LoadOf(chunks, window);
-    if (LengthOf(window) <= max_length_ns && load.file_bytes <= limits.file_bytes &&
-        load.series_bytes <= limits.series_bytes && load.index_bytes <= limits.index_bytes) {
-      break;
-    }
+    if (LengthOf(window) <= max_length_ns && limits.Allow(LoadOf(chunks, window))) break;
     const Timestamp middle = Saturate(window.first + (LengthOf(window) - 1) / 2);
     window.last = std::max(FloorTo(middle, width), one_bucket.last);
   }

@@ -16,6 +16,7 @@ struct DataFolder {
         identity(file_system, directory, "ID", {"VARVEIDN", 1}),
         manifest(Manifest::FileIn(file_system, directory)),
         metadata(file_system, directory, "METADATA", {"VARVEMET", 1}),
+        bucket(file_system, directory, "BUCKET", {"VARVEBKT", 1}),
         log(file_system, directory + "/log", ".log"),
         chunks(file_system, directory + "/chunks", ".chunk") {}
 
@@ -27,6 +28,7 @@ struct DataFolder {
   SmallFile identity;
   SmallFile manifest;
   SmallFile metadata;
+  SmallFile bucket;  // Names the one that the data has moved to, if it has.
   NumberedFiles log;
   NumberedFiles chunks;
 };

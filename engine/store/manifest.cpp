@@ -31,6 +31,12 @@ SmallFile Manifest::FileIn(FileSystem& file_system, const std::string& directory
 Result<Manifest> Manifest::Read(const SmallFile& file) {
   VARVE_ASSIGN(const std::string bytes, file.Read());
   WireReader reader(bytes);
+  Manifest manifest = Read(reader);
+  if (!reader.ok()) return Damage(file.path(), FileFormat::kHeaderBytes, "it is malformed");
+  return manifest;
+}
+
+Manifest Manifest::Read(WireReader& reader) {
   Manifest manifest{
       reader.Varint(), reader.Varint(), {reader.SignedVarint(), reader.SignedVarint()}};
   manifest.aggregates = AggregateRecords::Read(reader);
@@ -44,7 +50,6 @@ Result<Manifest> Manifest::Read(const SmallFile& file) {
       entry.tombstones.push_back(met[std::min(number, met.size() - 1)]);
     }
   }
-  if (!reader.ok()) return Damage(file.path(), FileFormat::kHeaderBytes, "it is malformed");
   return manifest;
 }
 

@@ -22,6 +22,7 @@ struct Manifest {
 
   static SmallFile FileIn(FileSystem& file_system, const std::string& directory);
   static Result<Manifest> Read(const SmallFile& file);
+  static Manifest Read(WireReader& reader);  // To its end.
   Bytes Encode() const;
   // Null if the chunk is not listed.
   const Entry* Find(uint64_t chunk) const;

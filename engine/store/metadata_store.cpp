@@ -1,6 +1,7 @@
 #include "engine/store/metadata_store.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compression/wire.h"
 #include "engine/base/error.h"
@@ -14,68 +15,78 @@ constexpr std::array kFields = {&MetricMetadata::name, &MetricMetadata::type, &M
 
 }  // namespace
 
+bool MetadataSet::Add(std::string_view encoded) {
+  WireReader reader(encoded);
+  while (!reader.empty()) {
+    MetricMetadata metadata;
+    for (const auto field : kFields) metadata.*field = reader.Text();
+    by_scope[std::string(reader.Text())][metadata.name] = metadata;
+  }
+  return reader.ok();
+}
+
+Bytes MetadataSet::Encode() const {
+  Bytes bytes;
+  for (const auto& [scope, by_name] : by_scope) {
+    for (const auto& [name, metadata] : by_name) {
+      for (const auto field : kFields) PutText(metadata.*field, bytes);
+      PutText(scope, bytes);
+    }
+  }
+  return bytes;
+}
+
+std::vector<MetricMetadata> MetadataSet::In(std::string_view scope) const {
+  const auto found = by_scope.find(scope);
+  if (found == by_scope.end()) return {};
+  return {std::from_range, std::views::values(found->second)};
+}
+
+std::vector<std::string> MetadataSet::Scopes() const {
+  return {std::from_range, std::views::keys(by_scope)};
+}
+
 Status MetadataStore::Load() {
   const Result<std::string> bytes = file_.Read();
   if (!bytes.ok())
     return bytes.status().code() == StatusCode::kNotFound ? Status() : bytes.status();
-  WireReader reader(*bytes);
   const std::lock_guard lock(mutex_);
-  while (!reader.empty()) {
-    MetricMetadata metadata;
-    for (const auto field : kFields) metadata.*field = reader.Text();
-    by_scope_[std::string(reader.Text())][metadata.name] = metadata;
-  }
-  return reader.ok() ? Status() : Damage(file_.path(), FileFormat::kHeaderBytes, "it is malformed");
+  if (all_.Add(*bytes)) return {};
+  return Damage(file_.path(), FileFormat::kHeaderBytes, "it is malformed");
 }
 
 Status MetadataStore::Update(std::span<const MetricMetadata> updates, std::string_view scope) {
   const std::lock_guard lock(mutex_);
-  const ByName& present = FindLocked(scope);
+  const auto present = all_.by_scope.find(scope);
   const auto is_known = [&](const MetricMetadata& metadata) {
-    const auto known = present.find(metadata.name);
-    return known != present.end() && known->second == metadata;
+    if (present == all_.by_scope.end()) return false;
+    const auto known = present->second.find(metadata.name);
+    return known != present->second.end() && known->second == metadata;
   };
   if (std::ranges::all_of(updates, is_known)) return {};
 
-  auto updated = by_scope_;
-  ByName& changed = updated[std::string(scope)];
+  MetadataSet updated = all_;
+  auto& changed = updated.by_scope[std::string(scope)];
   for (const MetricMetadata& metadata : updates) changed[metadata.name] = metadata;
-  Bytes bytes;
-  for (const auto& [its_scope, by_name] : updated) {
-    for (const auto& [name, metadata] : by_name) {
-      for (const auto field : kFields) PutText(metadata.*field, bytes);
-      PutText(its_scope, bytes);
-    }
-  }
+  const Bytes bytes = updated.Encode();
   if (bytes.size() > kMaxBytes) {
     return Error(StatusCode::kLimit, "metric metadata would pass the limit of {} MiB in all",
                  kMaxBytes >> 20);
   }
   const Status stored = file_.Replace(bytes.view());
   if (!stored.ok()) return {StatusCode::kUnavailable, std::string(stored.message())};
-  by_scope_ = std::move(updated);
+  all_ = std::move(updated);
   return {};
 }
 
 std::vector<MetricMetadata> MetadataStore::In(std::string_view scope) const {
   const std::lock_guard lock(mutex_);
-  std::vector<MetricMetadata> all;
-  for (const auto& [name, metadata] : FindLocked(scope)) all.push_back(metadata);
-  return all;
+  return all_.In(scope);
 }
 
 std::vector<std::string> MetadataStore::Scopes() const {
   const std::lock_guard lock(mutex_);
-  std::vector<std::string> scopes;
-  scopes.reserve(by_scope_.size());
-  for (const auto& [scope, by_name] : by_scope_) scopes.push_back(scope);
-  return scopes;
-}
-
-const MetadataStore::ByName& MetadataStore::FindLocked(std::string_view scope) const {
-  static const ByName kNone;
-  const auto found = by_scope_.find(scope);
-  return found == by_scope_.end() ? kNone : found->second;
+  return all_.Scopes();
 }
 
 }  // namespace varve::engine

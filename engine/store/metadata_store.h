@@ -12,7 +12,19 @@
 
 namespace varve::engine {
 
-// What senders declared about their metrics. Thread-safe.
+// What senders declared about their metrics.
+struct MetadataSet {
+  // Adds what Encode gave. False if that is malformed.
+  bool Add(std::string_view encoded);
+  Bytes Encode() const;
+  // As in Database.
+  std::vector<MetricMetadata> In(std::string_view scope) const;
+  std::vector<std::string> Scopes() const;
+
+  std::map<std::string, std::map<std::string, MetricMetadata>, std::less<>> by_scope;
+};
+
+// Keeps that in a file. Thread-safe.
 class MetadataStore {
  public:
   // Room for a few hundred thousand families. The file is rewritten whole on each change.
@@ -27,13 +39,9 @@ class MetadataStore {
   std::vector<std::string> Scopes() const;
 
  private:
-  using ByName = std::map<std::string, MetricMetadata>;
-
-  const ByName& FindLocked(std::string_view scope) const;
-
   const SmallFile& file_;
   mutable std::mutex mutex_;
-  std::map<std::string, ByName, std::less<>> by_scope_;
+  MetadataSet all_;
 };
 
 }  // namespace varve::engine

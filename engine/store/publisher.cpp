@@ -14,7 +14,7 @@ Publisher::Publisher(const DataFolder& folder, const Manifest& manifest, Invento
       ledger_(ledger),
       reserve_(reserve),
       next_chunk_(manifest.next_chunk),
-      sealed_through_(manifest.sealed_through) {}
+      manifest_(manifest) {}
 
 Status Publisher::Publish(const RewriteOrder& order, ThreadPool& threads, const Edit& edit) {
   const Edit guarded = [&](auto&&... arguments) {
@@ -36,11 +36,16 @@ Status Publisher::PublishInSpareRoom(const RewriteOrder& order, ThreadPool& thre
   return Commit(LiveChunk(std::make_shared<const Chunk>(folder_.chunks, cache_, *record)), edit);
 }
 
+Edition Publisher::Latest() {
+  const std::lock_guard lock(mutex_);
+  return {manifest_, inventory_.chunks()};
+}
+
 Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
   const std::lock_guard lock(mutex_);
   const std::shared_ptr<const Chunks> before = inventory_.chunks();
   Chunks live = *before;
-  const Result<Manifest> manifest = Prepare(live, fresh, edit);
+  Result<Manifest> manifest = Prepare(live, fresh, edit);
   if (fresh && !manifest.ok()) (*fresh)->Retire();
   if (fresh && manifest.ok()) in_doubt_.push_back(*fresh);
   const Status published = manifest.ok() ? folder_.manifest.Publish() : manifest.status();
@@ -57,7 +62,8 @@ Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
   }
   in_doubt_.clear();
   inventory_.SetChunks(std::move(live), manifest->sealed_through);
-  while (sealed_through_ < manifest->sealed_through) folder_.log.Discard(++sealed_through_);
+  uint64_t discarded = std::exchange(manifest_, *std::move(manifest)).sealed_through;
+  while (discarded < manifest_.sealed_through) folder_.log.Discard(++discarded);
   reserve_.Refit();
   return {};
 }
@@ -65,9 +71,9 @@ Status Publisher::Commit(std::optional<LiveChunk> fresh, const Edit& edit) {
 Result<Manifest> Publisher::Prepare(Chunks& live, std::optional<LiveChunk>& fresh,
                                     const Edit& edit) {
   VARVE_TRY(edit(live, fresh));
-  Manifest manifest{sealed_through_, next_chunk_, grace_.Mark(), ledger_.Records()};
+  Manifest manifest{manifest_.sealed_through, next_chunk_, grace_.Mark(), ledger_.Records()};
   if (fresh) {
-    manifest.sealed_through = std::max(sealed_through_, (*fresh)->summary().segments.last);
+    manifest.sealed_through = std::max(manifest.sealed_through, (*fresh)->summary().segments.last);
     live.push_back(*fresh);
     SortForReading(live);
   }

@@ -15,6 +15,12 @@
 
 namespace varve::engine {
 
+// A manifest, and the chunks that it lists, whose files stay for as long as it does.
+struct Edition {
+  Manifest manifest;
+  std::shared_ptr<const Chunks> chunks;
+};
+
 // Changes the list of chunks, first in the manifest and then in the inventory. Thread-safe.
 class Publisher {
  public:
@@ -35,6 +41,7 @@ class Publisher {
 
   // For work that frees no space, and so must make do without the reserve.
   Status PublishInSpareRoom(const RewriteOrder& order, ThreadPool& threads, const Edit& edit);
+  Edition Latest();
   Reserve& reserve() { return reserve_; }
 
  private:
@@ -51,7 +58,7 @@ class Publisher {
   std::atomic<uint64_t> next_chunk_;
 
   std::mutex mutex_;  // Guards the rest, and the manifest.
-  uint64_t sealed_through_;
+  Manifest manifest_;
   Chunks in_doubt_;  // Not live, but the manifest on disk may list them until it is next replaced.
 };
 

@@ -32,8 +32,11 @@ Scheduler::Scheduler(Inventory& inventory, Publisher& publisher, Committer& comm
       merger_(inventory, publisher, threads, limits),
       ager_(inventory, publisher, sealer_, grace, ledger, threads, limits) {}
 
-void Scheduler::StartThreads() {
+void Scheduler::StartSealing() {
   sealing_thread_ = std::jthread([this](const std::stop_token& stop) { SealInBackground(stop); });
+}
+
+void Scheduler::StartOtherJobs() {
   working_thread_ = std::jthread([this](const std::stop_token& stop) { WorkInBackground(stop); });
 }
 

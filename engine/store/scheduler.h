@@ -23,8 +23,9 @@ class Scheduler {
             Ledger& ledger, AggregateKeeper& aggregates, const Clock& clock, ThreadPool& threads,
             MergeLimits limits);
 
-  // Until this is called, work is done only by the calls below.
-  void StartThreads();
+  // Until these are called, work is done only by the calls below.
+  void StartSealing();
+  void StartOtherJobs();
   // Has the background look for work now.
   void Wake();
 

@@ -8,48 +8,17 @@
 namespace varve::engine {
 namespace {
 
-class StoredSnapshot final : public Snapshot {
+class StoredSnapshot final : public WalkingSnapshot {
  public:
   StoredSnapshot(Stock stock, Cache& cache) : stock_(std::move(stock)), cache_(cache) {}
-
-  Result<std::unique_ptr<Selection>> Select(std::span<const Selector> selectors,
-                                            const SelectOptions& options) const override {
-    return SelectFrom(SourcesIn(options.range), selectors, options);
-  }
-
-  Result<std::vector<std::string>> LabelNames(std::span<const Selector> selectors,
-                                              const LookupOptions& options) const override {
-    return LabelNamesIn(SourcesIn(options.range), selectors, options);
-  }
-
-  Result<std::vector<std::string>> LabelValues(std::string_view name,
-                                               std::span<const Selector> selectors,
-                                               const LookupOptions& options) const override {
-    return LabelValuesIn(SourcesIn(options.range), name, selectors, options);
-  }
 
   Result<TimeRange> Extent(const Selector& selector, TimeRange range) const override {
     return stock_.Extent({{selector}, {}, range}, cache_);
   }
 
  private:
-  SourceWalk SourcesIn(const TimeRange asked) const {
-    // A bucket is read whole, with any samples that came late for it.
-    TimeRange range = asked;
-    for (const LiveChunk& chunk : *stock_.chunks) {
-      const ChunkSummary& summary = chunk->summary();
-      if (summary.buckets == 0 || !summary.time_range.Overlaps(asked)) continue;
-      range.Include(WidenToBuckets(asked, summary.bucket_unit_ns).Within(summary.time_range));
-    }
-    std::vector<const LiveChunk*> chunks;
-    for (const LiveChunk& chunk : *stock_.chunks) {
-      if (chunk->summary().time_range.Overlaps(range)) chunks.push_back(&chunk);
-    }
-    Sources heads;
-    for (const auto& head : stock_.heads) {
-      if (head->time_range.Overlaps(range)) heads.push_back(OpenSource(head));
-    }
-    return WalkOver(std::move(chunks), cache_, std::move(heads));
+  Result<SourceWalk> Walk(std::span<const Selector>, TimeRange range) const override {
+    return stock_.SourcesIn(stock_.WithBuckets(range), cache_);
   }
 
   const Stock stock_;
@@ -82,6 +51,54 @@ Result<TimeRange> Stock::Extent(const Tombstone& scope, Cache& cache, int64_t ti
     extent.Include(found);
   }
   return extent;
+}
+
+TimeRange Stock::Hull() const {
+  TimeRange hull = TimeRange::Empty();
+  for (const LiveChunk& chunk : *chunks) hull.Include(chunk->summary().time_range);
+  for (const auto& head : heads) hull.Include(head->time_range);
+  return hull;
+}
+
+TimeRange Stock::WithBuckets(const TimeRange asked) const {
+  TimeRange range = asked;
+  for (const LiveChunk& chunk : *chunks) {
+    const ChunkSummary& summary = chunk->summary();
+    if (summary.buckets == 0 || !summary.time_range.Overlaps(asked)) continue;
+    range.Include(WidenToBuckets(asked, summary.bucket_unit_ns).Within(summary.time_range));
+  }
+  return range;
+}
+
+SourceWalk Stock::SourcesIn(TimeRange range, Cache& cache) const {
+  std::vector<const LiveChunk*> sealed;
+  for (const LiveChunk& chunk : *chunks) {
+    if (chunk->summary().time_range.Overlaps(range)) sealed.push_back(&chunk);
+  }
+  Sources unsealed;
+  for (const auto& head : heads) {
+    if (head->time_range.Overlaps(range)) unsealed.push_back(OpenSource(head));
+  }
+  return WalkOver(std::move(sealed), cache, std::move(unsealed));
+}
+
+Result<std::unique_ptr<Selection>> WalkingSnapshot::Select(std::span<const Selector> selectors,
+                                                           const SelectOptions& options) const {
+  VARVE_ASSIGN(const SourceWalk sources, Walk(selectors, options.range));
+  return SelectFrom(sources, selectors, options);
+}
+
+Result<std::vector<std::string>> WalkingSnapshot::LabelNames(std::span<const Selector> selectors,
+                                                             const LookupOptions& options) const {
+  VARVE_ASSIGN(const SourceWalk sources, Walk(selectors, options.range));
+  return LabelNamesIn(sources, selectors, options);
+}
+
+Result<std::vector<std::string>> WalkingSnapshot::LabelValues(std::string_view name,
+                                                              std::span<const Selector> selectors,
+                                                              const LookupOptions& options) const {
+  VARVE_ASSIGN(const SourceWalk sources, Walk(selectors, options.range));
+  return LabelValuesIn(sources, name, selectors, options);
 }
 
 std::shared_ptr<const Snapshot> MakeSnapshot(Stock stock, Cache& cache) {

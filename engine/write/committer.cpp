@@ -91,6 +91,11 @@ uint64_t Committer::CloseHead() {
   return position_.segment - 1;
 }
 
+uint64_t Committer::SkipSegment() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(position_, {position_.segment + 1, 0}).segment;
+}
+
 Status Committer::MendLog() {
   const std::lock_guard lock(mutex_);
   return CutFailedTail();

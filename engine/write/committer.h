@@ -64,6 +64,8 @@ class Committer {
   Status Vet(PendingWrite& write);
   // Returns the last segment that has writes, all of which are then in closed heads or chunks.
   uint64_t CloseHead();
+  // Takes a place in log order for samples that come as a chunk. Requires: all is sealed.
+  uint64_t SkipSegment();
   // Succeeds once no write that failed can return at a restart.
   Status MendLog();
 

@@ -73,6 +73,7 @@ constexpr auto kRoutes = std::to_array<Route>({
 
     {"/api/v1/admin/compact", kPost, kAdminAll, kPrometheus, endpoint::Compact},
     {"/api/v1/admin/tsdb/delete_series", kPostOrPut, kAdmin, kPrometheus, endpoint::DeleteSeries},
+    {"/api/v1/admin/peer", kPost, kAdminAll, kPlain, endpoint::AnswerPeer, kData},
     {"/-/reload", kPostOrPut, kAdminAll, kPlain, endpoint::Reload},
     {"/-/ready", kGet, kNothing, kPlain, endpoint::Ready},
     {"/metrics", kGet, kReadAll, kPlain, endpoint::Metrics},
@@ -145,7 +146,8 @@ Status Serve(const Route& route, Call& call, const ConfinedDatabase& confined) {
 
 }  // namespace
 
-void Api::Start(engine::Database& database) {
+void Api::Start(engine::Database& database, const Membership* membership) {
+  services_.membership = membership;
   services_.config.Start(database);
   started_.set_value(&database);
 }

@@ -18,7 +18,7 @@ class Api final : public Handler {
       : services_(options, std::move(config)) {}
 
   // Call once. `database` has the configuration's retention, and must outlive this object.
-  void Start(engine::Database& database);
+  void Start(engine::Database& database, const Membership* membership = nullptr);
   LiveConfig& config() { return services_.config; }
 
   // Those of the route table, for checking it.

@@ -58,6 +58,7 @@ Status DeleteSeries(Call& call);
 Status Ready(Call& call);
 Status Compact(Call& call);
 Status Reload(Call& call);
+Status AnswerPeer(Call& call);
 
 // metrics.cpp
 Status Metrics(Call& call);

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "server/api/endpoints.h"
+#include "server/cluster/membership.h"
 #include "server/version.h"
 
 namespace varve::server::endpoint {
@@ -137,6 +138,21 @@ void AddIngest(const Services& services, const engine::Statistics& engine, Page&
   page.Single("varve_log_sync_duration_seconds", "Time to sync the log.", engine.log_sync);
 }
 
+void AddBucket(const Membership& membership, Page& page) {
+  const S3Store::Traffic& traffic = membership.store->traffic();
+  page.Single("varve_store_requests_total", "Requests to the object store.", traffic.requests);
+  page.Single("varve_store_sent_bytes_total", "Bytes sent to it.", traffic.sent_bytes);
+  page.Single("varve_store_received_bytes_total", "Bytes received from it.",
+              traffic.received_bytes);
+  const engine::NodeStatistics node = membership.node->GetNodeStatistics();
+  page.Single("varve_store_cache_bytes", "Disk that its cached blocks take.", node.cache_bytes);
+  page.Single("varve_store_failing", "1 while work with it fails.", node.is_failing ? 1 : 0);
+  page.Single("varve_unuploaded_chunks", "Sealed chunks that only this node has.",
+              node.unuploaded_chunks);
+  page.Single("varve_unadopted_chunks", "Uploaded chunks that wait for the maintainer.",
+              node.unadopted_chunks);
+}
+
 void AddReads(const Services& services, Page& page) {
   const auto add = page.By("kind", kReadKindNames, services.reads);
   add("varve_query_duration_seconds", "Time to queue, evaluate and send a query.",
@@ -230,6 +246,7 @@ Status Metrics(Call& call) {
   AddReads(call.services, page);
   AddStorage(engine, page);
   AddJobs(engine, page);
+  if (call.services.membership != nullptr) AddBucket(*call.services.membership, page);
   // The other metrics matter most when the engine is in trouble.
   const auto aggregates = call.services.config.InspectAggregates(/*with_holds=*/false);
   if (aggregates.ok()) AddAggregates(*aggregates, page);

@@ -77,6 +77,8 @@ class AnnouncedDatabases {
   std::set<std::string> names_;
 };
 
+struct Membership;
+
 struct Services {
   Services(const ApiOptions& api_options, Config first_config);
 
@@ -84,6 +86,7 @@ struct Services {
   const Timestamp start_time;
   scrape::Scraper scraper;
   LiveConfig config;
+  const Membership* membership = nullptr;  // Null without a bucket. Set before any endpoint runs.
 
   // For one query or one write that is too large for the other budgets.
   MemoryBudget heavy_request;

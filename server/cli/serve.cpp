@@ -12,6 +12,7 @@
 #include "server/api/api.h"
 #include "server/cli/demo.h"
 #include "server/cli/memory.h"
+#include "server/cluster/membership.h"
 #include "server/http/http_server.h"
 #include "server/version.h"
 
@@ -104,16 +105,23 @@ Status Run(const ServeFlags& flags, Socket listener, uint64_t memory_bytes, cons
   ApiOptions options = ApiOptions::ForMemory(memory_bytes);
   options.exposure = exposure;
 
-  // Declared first, because it must be closed last.
-  std::unique_ptr<engine::Database> database;
+  // Declared first, because they must be closed last. Only one is used.
+  std::unique_ptr<engine::Database> alone;
+  Membership membership;
   Api api(options, config);
   const HttpServer http(std::move(listener), HttpWithinDescriptorLimit(), api);
-  VARVE_ASSIGN(database, engine::Database::Open({.directory = flags.data,
-                                                 .memory_bytes = memory_bytes / 2 - kProgramBytes,
-                                                 .retention = config.retention,
-                                                 .aggregates = config.aggregates}));
-  api.Start(*database);
-  VARVE_ASSIGN(const std::jthread demo, flags.demo ? StartDemo(*database) : std::jthread());
+  const engine::Options engine{.directory = flags.data,
+                               .memory_bytes = memory_bytes / 2 - kProgramBytes,
+                               .retention = config.retention,
+                               .aggregates = config.aggregates};
+  if (config.bucket) {
+    VARVE_ASSIGN(membership, Membership::Open(engine, *config.bucket));
+    api.Start(*membership.node, &membership);
+  } else {
+    VARVE_ASSIGN(alone, engine::Database::Open(engine));
+    api.Start(*alone);
+  }
+  VARVE_ASSIGN(const std::jthread demo, flags.demo ? StartDemo(*alone) : std::jthread());
 
   Log(Severity::kInfo, "Varve {} is ready at {}://{}, with data in {:?} and {} MiB of memory",
       kVersion, config.certificate ? "https" : "http", address.ToString(), flags.data,

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/base/error.h"
+#include "server/curl_list.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
 #include "server/version.h"
@@ -106,14 +107,11 @@ class Connection::Handle {
       return Status(StatusCode::kInvalid, "VARVE_TOKEN holds a control character");
     }
     // An empty Expect saves a round trip for each large body.
-    const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
-        curl_slist_append(nullptr, "Expect:"), curl_slist_free_all);
-    const auto add = [&](const std::string& line) {
-      curl_slist_append(headers.get(), line.c_str());
-    };
-    if (!token_.empty()) add("Authorization: Bearer " + token_);
+    server::CurlList headers;
+    headers.Add("Expect:");
+    if (!token_.empty()) headers.Add("Authorization: Bearer " + token_);
     if (body) {
-      add(fmt::format("Content-Type: {}", media_type));
+      headers.Add(fmt::format("Content-Type: {}", media_type));
       Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body->size()));
       Set(CURLOPT_POSTFIELDS, body->empty() ? "" : body->data());
     } else {

@@ -4,6 +4,7 @@
 #include "server/cli/memory.h"
 #include "server/config/access.h"
 #include "server/config/aggregates.h"
+#include "server/config/bucket.h"
 #include "server/config/files.h"
 #include "server/config/policies.h"
 #include "server/config/rule_files.h"
@@ -47,8 +48,14 @@ Result<Config> ParseConfig(std::string_view toml, const std::string& path) {
   }
   if (const Setting* policies = root.Find("policy")) VARVE_TRY(ReadPolicies(*policies, config));
   VARVE_TRY(ReadAccess(root, config));
+  if (const Setting* table = root.Find("bucket")) {
+    VARVE_ASSIGN(config.bucket, ReadBucket(*table));
+  }
   if (const Setting* files = root.Find("rule_files")) VARVE_TRY(ReadRuleFiles(*files, config));
   if (const Setting* files = root.Find("scrape_files")) VARVE_TRY(ReadScrapeFiles(*files, config));
+  if (config.bucket && !config.bucket->writes && !config.scrape_jobs.empty()) {
+    return root.Find("scrape_files")->Fail(R"(a node that scrapes needs the role "write")");
+  }
   if (const Setting* tables = root.Find("aggregate")) VARVE_TRY(ReadAggregates(*tables, config));
   VARVE_ASSIGN(config.aggregates, query::CompileAggregates(config.rules, config.lookback_rules));
   return config;

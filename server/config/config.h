@@ -14,6 +14,7 @@
 #include "query/aggregates.h"
 #include "query/query.h"
 #include "server/access/token.h"
+#include "server/cluster/settings.h"
 #include "server/http/tls.h"
 #include "server/scrape/job.h"
 
@@ -56,6 +57,7 @@ struct Config {
   scrape::Jobs scrape_jobs;
   std::vector<Token> tokens;
   std::optional<Certificate> certificate;
+  std::optional<BucketSettings> bucket;
   std::vector<std::string> warnings;  // Each starts with the file and the line.
 };
 

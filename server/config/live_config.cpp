@@ -21,6 +21,8 @@ Result<Config> LoadSuccessor(const Config& running, Exposure exposure) {
   }
   VARVE_ASSIGN(Config next, LoadConfig(running.path));
   VARVE_TRY(CheckAccessChange(running, next, exposure));
+  if (next.bucket != running.bucket)
+    return Status(StatusCode::kInvalid, "a change to [bucket] takes a restart");
   if (next.tokens.empty() && !running.tokens.empty()) {
     next.warnings.push_back(running.path + ": the last token is gone, so no request needs one");
   }

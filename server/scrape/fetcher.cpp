@@ -4,6 +4,7 @@
 #include <curl/curl.h>
 
 #include "engine/base/error.h"
+#include "server/curl_list.h"
 #include "server/http/text.h"
 #include "server/protocol/content_coding.h"
 #include "server/protocol/text.h"
@@ -17,17 +18,6 @@ namespace {
 constexpr size_t kOrdinaryPageBytes = size_t{1} << 20;
 constexpr long kMaxRedirects = 10;
 constexpr long kMaxIdleConnections = 512;
-
-class List {
- public:
-  void Add(const std::string& item) {
-    first_.reset(curl_slist_append(first_.release(), item.c_str()));
-  }
-  curl_slist* get() const { return first_.get(); }
-
- private:
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> first_{nullptr, curl_slist_free_all};
-};
 
 }  // namespace
 
@@ -177,8 +167,8 @@ class Fetcher::Transfer {
   std::unique_ptr<Page> page_;
   const int64_t timeout_ns_;
   std::array<char, CURL_ERROR_SIZE> error_{};
-  List headers_;
-  List routes_;
+  CurlList headers_;
+  CurlList routes_;
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(),
                                                                     curl_easy_cleanup};
 };

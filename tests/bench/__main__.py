@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench import chart, growth, report
 from bench.aggregates import Aggregates
-from bench.breadth import chores, language, protocols, scraping, writes
+from bench.breadth import bucket, chores, language, protocols, scraping, writes
 from bench.floors import Floors
 from bench.history import History
 from bench.load import bodies_file
@@ -34,6 +34,7 @@ SHEETS = {
     "chores": chores.run,
     "protocols": protocols.run,
     "scraping": scraping.run,
+    "bucket": bucket.run,
 }
 NAMES = [*(each.name for each in WORKLOADS), "aggregates", "history", "nab", *SHEETS, "growth"]
 

@@ -360,7 +360,7 @@ def test_bad_json_lines_are_refused_one_by_one(varve: Varve) -> None:
         (start + '"2","type":"float","value":1e999}', "too large"),
         (start + '"2","type":"text","value":"a"}', "'type' must be"),
         (start + '"2","type":"int","value":1', "not valid JSON"),
-        (start + "[" * 100_000, "more than 4000"),
+        (start + "[" * 300_000, "more than 204000"),
         ('{"metric":{"__name__":"m","a":1}}', "'a' must be a string"),
         ('{"metric":{"__name__":"m"},"measurement":"n","field":"f"}', "do not spell"),
         ("[]", "not a JSON object"),

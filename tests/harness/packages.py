@@ -20,6 +20,16 @@ def program(package: str, name: str | None = None) -> Path:
     return folder / "usr/bin" / (name or package)
 
 
+def conda_program(package: str, name: str) -> Path:
+    """The same for a package from conda-forge."""
+    folder = CACHE / "peers" / package
+    if not (folder / "bin" / name).exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", str(folder)]
+        _run([*create, "--channel", "conda-forge", package], str(folder.parent))
+    return folder / "bin" / name
+
+
 def node_modules(package: str, version: str) -> Path:
     """A folder for NODE_PATH that holds a package from npm."""
     folder = CACHE / "peers" / f"{package.replace('/', '-')}-{version}"

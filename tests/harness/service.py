@@ -47,6 +47,7 @@ class Service(ABC):
             self.port: int = probe.getsockname()[1]
         self.address = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.address}"
+        self.variables: dict[str, str] = {}  # Added to its environment.
         self.process: subprocess.Popen[bytes]
 
     @abstractmethod
@@ -64,7 +65,9 @@ class Service(ABC):
         """Returns the seconds until the server was ready."""
         began = time.perf_counter()
         with (self.folder / "output").open("wb") as output:
-            self.process = subprocess.Popen(self.command(), stdout=output, stderr=output)
+            self.process = subprocess.Popen(
+                self.command(), stdout=output, stderr=output, env={**os.environ, **self.variables}
+            )
         while self.process.poll() is None and time.perf_counter() - began < PATIENCE_SECONDS:
             try:
                 if self.request("GET", self.ready_path).status == 200:

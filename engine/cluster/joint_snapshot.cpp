@@ -1,0 +1,88 @@
+#include "engine/cluster/joint_snapshot.h"
+
+namespace varve::engine {
+namespace {
+
+SourceWalk InTurn(std::vector<SourceWalk> walks) {
+  size_t count = 0;
+  for (const SourceWalk& walk : walks) count += walk.count;
+  return {count, [walks = std::move(walks)](const SourceWalk::Visit& visit) -> Status {
+            for (const SourceWalk& walk : walks) VARVE_TRY(walk.run(visit));
+            return {};
+          }};
+}
+
+class JointSnapshot final : public WalkingSnapshot {
+ public:
+  JointSnapshot(Stock uploaded, std::vector<Tail> tails, Peers& peers, RemoteChunks& remote)
+      : uploaded_(std::move(uploaded)), tails_(std::move(tails)), peers_(peers), remote_(remote) {}
+
+  Result<TimeRange> Extent(const Selector& selector, TimeRange range) const override {
+    VARVE_ASSIGN(TimeRange extent, uploaded_.Extent({{selector}, {}, range}, remote_.cache()));
+    for (const Tail& tail : tails_) {
+      if (tail.times.Overlaps(range)) extent.Include(tail.times.Within(range));
+    }
+    return extent;
+  }
+
+ private:
+  Result<SourceWalk> Walk(std::span<const Selector> selectors, TimeRange asked) const override {
+    const TimeRange range = uploaded_.WithBuckets(asked);
+    VARVE_TRY(remote_.Prefetch(*uploaded_.chunks, range));
+    std::vector<SourceWalk> walks = {uploaded_.SourcesIn(range, remote_.cache())};
+    std::vector<const Tail*> needed;
+    for (const Tail& tail : tails_) {
+      if (tail.times.Overlaps(range)) needed.push_back(&tail);
+    }
+    walks.resize(1 + needed.size());
+    VARVE_TRY(peers_.threads().ParallelFor(needed.size(), [&](size_t i, size_t) -> Status {
+      VARVE_ASSIGN(walks[1 + i], WalkOf(*needed[i], selectors, range));
+      return {};
+    }));
+    return InTurn(std::move(walks));
+  }
+
+  Result<SourceWalk> WalkOf(const Tail& tail, std::span<const Selector> selectors,
+                            TimeRange range) const {
+    Cache& cache = remote_.cache();
+    if (!tail.pin) return tail.own.SourcesIn(range, cache);
+    Tombstone scope{{std::from_range, selectors}, {}, range};
+    if (selectors.empty()) scope.selectors.emplace_back();
+    VARVE_ASSIGN(Reply reply, peers_.Read(*tail.pin, std::move(scope)));
+    if (reply.chunk.empty()) return WalkOver({}, cache);
+    const LiveChunk chunk =
+        remote_.InMemory(std::move(reply.chunk),
+                         fmt::format("the reply of the writer {:?}", reply.node), reply.summary);
+    VARVE_ASSIGN(auto source, chunk.Open(cache));
+    return WalkOver({}, cache, {std::move(source)});
+  }
+
+  const Stock uploaded_;
+  const std::vector<Tail> tails_;
+  Peers& peers_;
+  RemoteChunks& remote_;
+};
+
+class Failure final : public WalkingSnapshot {
+ public:
+  explicit Failure(Status failure) : failure_(std::move(failure)) {}
+
+ private:
+  Result<SourceWalk> Walk(std::span<const Selector>, TimeRange) const override { return failure_; }
+
+  const Status failure_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Snapshot> JoinTails(Stock uploaded, std::vector<Tail> tails, Peers& peers,
+                                          RemoteChunks& remote) {
+  return std::make_shared<const JointSnapshot>(std::move(uploaded), std::move(tails), peers,
+                                               remote);
+}
+
+std::shared_ptr<const Snapshot> FailedSnapshot(Status failure) {
+  return std::make_shared<const Failure>(std::move(failure));
+}
+
+}  // namespace varve::engine
