@@ -164,7 +164,13 @@ class BucketNode final : public Node {
 };
 
 BucketNode::~BucketNode() {
-  for (auto* routine : {&releasing_, &watching_, &maintaining_, &uploading_}) routine->reset();
+  const bool is_cut_off = watching_ && watching_->is_failing();
+  const std::array routines = {&releasing_, &watching_, &maintaining_, &uploading_};
+  for (auto* routine : routines) {
+    if (*routine) (*routine)->Stop();
+  }
+  for (auto* routine : routines) routine->reset();
+  if (is_cut_off) return;
   for (const Status& left :
        {writer_ ? writer_->Leave() : Status(), maintainer_ ? maintainer_->Leave() : Status()}) {
     if (!left.ok()) Log(Severity::kWarning, "cannot leave the bucket in order: {}", left.message());

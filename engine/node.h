@@ -17,7 +17,8 @@ class Peer {
  public:
   virtual ~Peer() = default;
   virtual std::string name() const = 0;
-  virtual Result<std::string> Ask(std::string_view question) = 0;
+  // `takes_long` if the peer may have much to upload first.
+  virtual Result<std::string> Ask(std::string_view question, bool takes_long) = 0;
 };
 
 struct Roles {

@@ -1,7 +1,6 @@
 #include "engine/chunk/chunk_source.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/chunk/column.h"
 #include "engine/index/sorted_values.h"
@@ -74,12 +73,6 @@ std::vector<uint32_t> ChunkSource::MetricsNamed(const Matcher& matcher) const {
 }
 
 // They were written in that order.
-Buffer<uint32_t> ChunkSource::RowsInLabelOrder(std::span<const uint32_t>) const {
-  Buffer<uint32_t> rows(row_count());
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
 Status ChunkSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                             std::optional<TimeRange> present_in, Hits& hits) const {
   if (present_in && AllPresentIn(*present_in)) present_in.reset();

@@ -30,7 +30,7 @@ class ChunkSource : public Source {
   Result<RowSet> RowsWithTag(const Matcher& matcher, bool fits) const final;
   Result<RowSet> RowsWithMeasurement(std::span<const uint32_t> measurements) const final;
   std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const final;
-  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t> label_rank) const final;
+  void SortRows(Buffer<uint32_t>&, std::span<const uint32_t>) const final {}  // They are stored so.
   Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                  std::optional<TimeRange> present_in, Hits& hits) const override;
   std::unique_ptr<PartReader> NewReader() const final;

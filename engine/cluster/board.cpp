@@ -24,6 +24,17 @@ Status LoadSeat(std::string_view bytes, std::string_view name,
 
 }  // namespace
 
+std::optional<std::string> Board::View::WriterNotAmong(const std::set<std::string>& nodes) const {
+  std::set<uint64_t> folders;
+  for (const auto& [node, seat] : writers) {
+    if (nodes.contains(node)) folders.insert(seat->folder);
+  }
+  for (const auto& [node, seat] : writers) {
+    if (seat->state != SeatRecord::kVacant && !folders.contains(seat->folder)) return node;
+  }
+  return std::nullopt;
+}
+
 Result<Board::ViewPtr> Board::Refresh() {
   const auto asked = std::chrono::steady_clock::now();
   const std::lock_guard lock(refreshing_);

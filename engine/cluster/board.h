@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "engine/cluster/layout.h"
 #include "engine/object_store.h"
@@ -17,6 +18,9 @@ class Board {
  public:
   // Its history meets its outboxes.
   struct View {
+    // A writer that may have samples to upload, and whose folder is not that of any of `nodes`.
+    std::optional<std::string> WriterNotAmong(const std::set<std::string>& nodes) const;
+
     std::shared_ptr<const History> history = std::make_shared<History>();
     std::shared_ptr<const SeatRecord> maintainer = std::make_shared<SeatRecord>();
     Outboxes outboxes;

@@ -38,8 +38,7 @@ Result<std::optional<BucketCut>> DeleteEverywhere(const Tombstone& tombstone,
                                                   const std::function<void()>& on_order) {
   VARVE_ASSIGN(const std::set<std::string> flushed, FlushWriters(writer, node, peers));
   VARVE_ASSIGN(const Board::ViewPtr view, board.Refresh());
-  for (const auto& [name, seat] : view->writers) {
-    if (seat->state == SeatRecord::kVacant || flushed.contains(name)) continue;
+  if (const std::optional<std::string> name = view->WriterNotAmong(flushed)) {
     return Error(
         StatusCode::kUnavailable,
         "nothing was deleted: the writer {:?} may have samples to upload, and is not among "

@@ -1,11 +1,11 @@
 #include "engine/cluster/founding.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/aggregate/step_folder.h"
 #include "engine/base/logging.h"
 #include "engine/cluster/history_files.h"
+#include "engine/cluster/remote_chunks.h"
 #include "engine/cluster/seat.h"
 #include "engine/store/identity.h"
 
@@ -19,13 +19,19 @@ bool HasMoreThanSamples(const Manifest& manifest) {
          });
 }
 
-Status UploadAll(const Chunks& chunks, std::string_view prefix, ObjectStore& store) {
-  for (const auto& [index, chunk] : std::views::enumerate(chunks)) {
-    Log(Severity::kInfo, "moving chunk {} of {} to {}", index + 1, chunks.size(),
-        store.NameOf(prefix));
-    VARVE_TRY(UploadChunk(chunk, prefix, store));
+// Returns the manifest, with the chunks numbered as a maintainer of `epoch` would.
+Result<Manifest> UploadAll(const Edition& edition, std::string_view prefix, uint64_t epoch,
+                           ObjectStore& store) {
+  Manifest manifest = edition.manifest;
+  for (size_t i = 0; i < manifest.chunks.size(); ++i) {
+    const uint64_t number = manifest.chunks[i].record.number =
+        HistoryFiles::FirstChunkOf(epoch) + i;
+    const std::string key = keys::OfChunk(prefix, number);
+    Log(Severity::kInfo, "moving chunk {} of {} to {}", i + 1, manifest.chunks.size(),
+        store.NameOf(key));
+    VARVE_TRY(UploadChunk(*(*edition.chunks)[i], key, store));
   }
-  return {};
+  return manifest;
 }
 
 // Makes the folder's data the bucket's history, unless an earlier start has.
@@ -41,6 +47,8 @@ Status Found(const DataFolder& folder, uint64_t number, LocalDatabase& database,
     VARVE_ASSIGN(const History history, Decode<History>(record.content, name));
     if (history.founder == number && folder.bucket.Read().ok()) return {};
     if (record.revision != 0) {
+      // An earlier start may have got as far as to write it.
+      std::ignore = folder.file_system().Remove(folder.bucket.path());
       return Error(StatusCode::kInvalid,
                    "{} has tiers or aggregates, which can move only into a bucket that no "
                    "maintainer has used; serve it without [bucket], and copy it with `varve export "
@@ -51,11 +59,10 @@ Status Found(const DataFolder& folder, uint64_t number, LocalDatabase& database,
   VARVE_ASSIGN(const SeatRecord before, seat.Take(kChallengePolls * node.poll_every));
   if (before.revision != 0) return {StatusCode::kUnavailable, "a maintainer came first"};
   VARVE_ASSIGN(const LocalDatabase::Editions editions, database.TakeEditions());
-  VARVE_TRY(UploadAll(*editions.samples.chunks, keys::kSamples, store));
-  History history{.samples = editions.samples.manifest, .founder = number};
+  History history{.founder = number};
+  VARVE_ASSIGN(history.samples, UploadAll(editions.samples, keys::kSamples, before.epoch, store));
   if (editions.steps) {
-    VARVE_TRY(UploadAll(*editions.steps->chunks, keys::kSteps, store));
-    history.steps = editions.steps->manifest;
+    VARVE_ASSIGN(history.steps, UploadAll(*editions.steps, keys::kSteps, before.epoch, store));
   }
   // From here on the folder must take no write without the bucket, since it is about to be emptied.
   VARVE_TRY(folder.bucket.Replace(store.NameOf("")));
@@ -67,8 +74,13 @@ Status Found(const DataFolder& folder, uint64_t number, LocalDatabase& database,
 
 Result<uint64_t> MoveIn(const Options& options, const NodeOptions& node) {
   const DataFolder folder(*options.file_system, options.directory);
-  const Status moved = folder.bucket.Read().status();
-  if (moved.code() != StatusCode::kNotFound) VARVE_TRY(moved);
+  const Result<std::string> moved = folder.bucket.Read();
+  if (moved.status().code() != StatusCode::kNotFound) VARVE_TRY(moved.status());
+  if (moved.ok() && *moved != node.store->NameOf("")) {
+    return Error(StatusCode::kInvalid,
+                 "the data of {} is in {}, and not in {}; if it has moved there, remove {}",
+                 folder.path, *moved, node.store->NameOf(""), folder.bucket.path());
+  }
   if (!moved.ok()) VARVE_TRY(CheckConditionalWrites(*node.store));
 
   const Result<Manifest> before = Manifest::Read(folder.manifest);

@@ -1,14 +1,9 @@
 #include "engine/cluster/history_files.h"
 
 #include "engine/aggregate/step_folder.h"
+#include "engine/cluster/remote_chunks.h"
 
 namespace varve::engine {
-
-Status UploadChunk(const LiveChunk& chunk, std::string_view prefix, ObjectStore& store) {
-  const ChunkRecord& record = chunk->record();
-  return store.Upload(keys::OfChunk(prefix, record.number), record.file_bytes,
-                      chunk->file().read_at());
-}
 
 Status RemoveData(const DataFolder& folder) {
   for (const NumberedFiles* files : {&folder.log, &folder.chunks}) {
@@ -47,9 +42,10 @@ Status HistoryFiles::Upload(const Chunks& chunks, std::string_view prefix) {
   for (const LiveChunk& chunk : chunks) {
     const std::string& path = chunk->file().path();
     if (Find(path)) continue;
-    VARVE_TRY(UploadChunk(chunk, prefix, store_));
+    const std::string key = keys::OfChunk(prefix, chunk->record().number);
+    VARVE_TRY(UploadChunk(*chunk, key, store_));
     std::unique_lock lock(mutex_);
-    uploaded_[path] = {keys::OfChunk(prefix, chunk->record().number), chunk->record().file_bytes};
+    uploaded_[path] = {key, chunk->record().file_bytes};
     lock.unlock();
     VARVE_TRY(local_.Remove(path));
   }

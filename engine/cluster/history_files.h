@@ -76,8 +76,6 @@ class HistoryFiles final : public FileSystem {
   std::map<std::string, Object> uploaded_;  // By path.
 };
 
-// Copies a chunk of a history into the bucket.
-Status UploadChunk(const LiveChunk& chunk, std::string_view prefix, ObjectStore& store);
 // Removes the log and the chunks of a data folder that is not open.
 Status RemoveData(const DataFolder& folder);
 

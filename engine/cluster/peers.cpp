@@ -43,7 +43,7 @@ Result<Reply> Peers::Ask(size_t peer, Question question) {
   question.released = std::exchange(links_[peer].released, {});
   lock.unlock();
   Peer& asked = *links_[peer].peer;
-  const Result<std::string> bytes = asked.Ask(Wrap(question));
+  const Result<std::string> bytes = asked.Ask(Wrap(question), question.kind == Question::kFlush);
   Result<Reply> reply = bytes.ok() ? Unwrap<Reply>(*bytes, "its reply") : bytes.status();
   if (reply.ok()) return reply;
   return Error(StatusCode::kUnavailable, "the peer {} failed: {}", asked.name(),

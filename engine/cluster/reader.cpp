@@ -93,10 +93,7 @@ Result<std::optional<Reader::Gathered>> Reader::Gather() {
   }
 
   // The writers that were asked tell of every change that must be seen at once.
-  const auto was_asked = [&](const auto& writer) {
-    return tails.contains(writer.first) || writer.second->state == SeatRecord::kVacant;
-  };
-  if (!view || tails.empty() || !std::ranges::all_of(view->writers, was_asked) ||
+  if (!view || tails.empty() || view->WriterNotAmong({std::from_range, std::views::keys(tails)}) ||
       view->maintainer->revision < revision || !view->history->Meets(outboxes)) {
     VARVE_ASSIGN(view, board_.Refresh());
   }

@@ -4,6 +4,16 @@
 
 namespace varve::engine {
 
+Status UploadChunk(const Chunk& chunk, std::string_view key, ObjectStore& store) {
+  constexpr uint64_t kStepBytes = 64 * kPageBytes;
+  const PagedFile& file = chunk.file();
+  Bytes verified;
+  for (uint64_t at = 0; at < file.size(); at += kStepBytes) {
+    VARVE_TRY(file.Read({at, std::min(kStepBytes, file.size() - at)}, verified));
+  }
+  return store.Upload(key, chunk.record().file_bytes, file.read_at());
+}
+
 LiveChunk RemoteChunks::Open(const std::string& key, const Manifest::Entry& entry) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const Chunk> chunk = open_[key].lock();

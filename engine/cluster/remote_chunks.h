@@ -11,6 +11,9 @@
 
 namespace varve::engine {
 
+// Fails for a damaged one, which then stays where a repair can reach it.
+Status UploadChunk(const Chunk& chunk, std::string_view key, ObjectStore& store);
+
 // Opens chunks that are in no folder, each once, and knows which are still in use. Thread-safe.
 class RemoteChunks {
  public:

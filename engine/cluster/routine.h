@@ -20,6 +20,8 @@ class Routine {
   // `title` is as in "uploading".
   Routine(std::string title, std::chrono::milliseconds pause, Job job);
 
+  // Returns at once. The destructor waits.
+  void Stop() { thread_.request_stop(); }
   // Cuts the next pause short.
   void Wake();
   bool is_failing() const { return is_failing_; }

@@ -41,7 +41,7 @@ Result<SeatRecord> Seat::Take(std::chrono::milliseconds patience) {
     // The store's client may have sent a write twice, and have met the first.
     SeatRecord now;
     VARVE_TRY(Fetch(now));
-    if (now.run != run_) {
+    if (now.run != run_ || now.epoch != mine.epoch) {
       return now.state == SeatRecord::kHeld && now.folder != folder_
                  ? FenceOff()
                  : Error(StatusCode::kUnavailable, "{} is changing hands", store_.NameOf(key_));
@@ -57,10 +57,10 @@ Result<SeatRecord> Seat::Take(std::chrono::milliseconds patience) {
 Status Seat::Publish(std::string content) {
   const std::lock_guard lock(writing_);
   VARVE_TRY(fence());
-  SeatRecord next = *held_;
-  next.content = std::move(content);
-  ++next.revision;
-  return Write(std::move(next));
+  return Write([&](SeatRecord& next) {
+    next.content = content;
+    ++next.revision;
+  });
 }
 
 Status Seat::Defend(const SeatRecord& seen) {
@@ -68,19 +68,16 @@ Status Seat::Defend(const SeatRecord& seen) {
   const std::unique_lock lock(writing_, std::try_to_lock);
   if (!lock || !held_ || fenced_ || seen.epoch < held_->epoch) return fence();
   if (seen.run != run_) return FenceOff();
-  if (seen.state != SeatRecord::kChallenged || seen.writes <= held_->writes) return {};
-  // What was seen may be a write that seemed to fail, which must not be taken back.
-  SeatRecord answer = seen.revision > held_->revision ? seen : *held_;
-  answer.state = SeatRecord::kHeld;
-  return Write(std::move(answer));
+  if (seen.state != SeatRecord::kChallenged || seen.writes < held_->writes) return {};
+  return Write([](SeatRecord&) {});
 }
 
 Status Seat::Leave() {
   const std::lock_guard lock(writing_);
   if (!held_ || fenced_) return {};
-  SeatRecord next = *std::exchange(held_, std::nullopt);
-  next.state = SeatRecord::kVacant;
-  return Swap(next);
+  Status left = Write([](SeatRecord& next) { next.state = SeatRecord::kVacant; });
+  held_.reset();
+  return left;
 }
 
 Status Seat::fence() const {
@@ -108,19 +105,20 @@ Status Seat::Swap(SeatRecord& record) {
   return {};
 }
 
-Status Seat::Write(SeatRecord next) {
-  // Either a challenge came between, or a write of this process that seemed to fail.
-  for (Status written; !(written = Swap(next)).ok();) {
+Status Seat::Write(const std::function<void(SeatRecord&)>& edit) {
+  while (true) {
+    SeatRecord next = *held_;
+    next.state = SeatRecord::kHeld;
+    edit(next);
+    Status written = Swap(next);
+    if (written.ok()) held_ = std::move(next);
     if (written.code() != StatusCode::kCanceled) return written;
-    SeatRecord now;
-    VARVE_TRY(Fetch(now));
-    if (now.run != run_) return FenceOff();
-    next.writes = now.writes;
-    if (now.revision >= next.revision && now.content != next.content)
-      next.revision = now.revision + 1;
+    // A challenge came between, or a write of this process that seemed to fail. Others may have
+    // acted on that one, so it is built upon.
+    VARVE_TRY(Fetch(next));
+    if (next.run != run_) return FenceOff();
+    held_ = std::move(next);
   }
-  held_ = std::move(next);
-  return {};
 }
 
 Status Seat::FenceOff() {

@@ -41,7 +41,7 @@ class Seat {
   // These require `writing_`. The first two set `version_`.
   Status Fetch(SeatRecord& record);
   Status Swap(SeatRecord& record);
-  Status Write(SeatRecord next);
+  Status Write(const std::function<void(SeatRecord&)>& edit);
   Status FenceOff();
 
   ObjectStore& store_;
@@ -52,7 +52,7 @@ class Seat {
   std::atomic<bool> fenced_ = false;
 
   std::mutex writing_;
-  std::optional<SeatRecord> held_;
+  std::optional<SeatRecord> held_;  // What the store had at `version_`.
   std::string version_;
 };
 

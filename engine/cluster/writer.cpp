@@ -1,6 +1,7 @@
 #include "engine/cluster/writer.h"
 
 #include "engine/base/hash.h"
+#include "engine/cluster/remote_chunks.h"
 
 namespace varve::engine {
 namespace {
@@ -99,8 +100,7 @@ Status Writer::Upload(const LiveChunk& chunk) {
   Outbox next = *outbox_;
   const Timestamp earliest = next.parcels.empty() ? kMinTimestamp : next.parcels.back().published;
   Parcel parcel{next.last() + 1, epoch_, 0, {chunk->record(), chunk.tombstones()}};
-  VARVE_TRY(options_.store->Upload(parcel.KeyFor(options_.name), chunk->record().file_bytes,
-                                   chunk->file().read_at()));
+  VARVE_TRY(UploadChunk(*chunk, parcel.KeyFor(options_.name), *options_.store));
   if (const Board::ViewPtr view = board_.Latest()) {
     const uint64_t adopted = view->history->AdoptedOf(options_.name);
     std::erase_if(next.parcels, [&](const Parcel& old) { return old.sequence <= adopted; });

@@ -28,8 +28,12 @@ class Erasures::MaskedSource final : public Source {
   std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const override {
     return whole_->MetricsNamed(matcher);
   }
-  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t> label_rank) const override {
-    return whole_->RowsInLabelOrder(label_rank);
+  void SortRows(Buffer<uint32_t>& rows, std::span<const uint32_t> label_rank) const override {
+    const auto is_gone = [this](uint32_t row) {
+      return erasures_->classes_[erasures_->class_of_row_[row]].is_gone;
+    };
+    rows.resize(std::ranges::remove_if(rows, is_gone).begin() - rows.begin());
+    whole_->SortRows(rows, label_rank);
   }
   std::unique_ptr<PartReader> NewReader() const override { return whole_->NewReader(); }
   size_t index_bytes() const override { return whole_->index_bytes(); }
@@ -45,8 +49,9 @@ class Erasures::MaskedSource final : public Source {
       const auto differs = [&](uint32_t row) { return erasures_->class_of_row_[row] != row_class; };
       const size_t count = std::ranges::find_if(rows, differs) - rows.begin();
       const size_t first_hit = hits.series.size();
-      VARVE_TRY(whole_->Collect(rows.first(count), wanted, present_in, hits));
-      rows = rows.subspan(count);
+      const std::span<const uint32_t> alike = std::exchange(rows, rows.subspan(count)).first(count);
+      if (erasures_->classes_[row_class].is_gone) continue;
+      VARVE_TRY(whole_->Collect(alike, wanted, present_in, hits));
       if (row_class == 0) continue;
       Mask(row_class, first_hit, hits);
       VARVE_TRY(DropEmptied(first_hit, present_in, extents, hits));
@@ -104,7 +109,21 @@ Status Erasures::Resolve(const Source& source) {
       VARVE_TRY(AddTerm(source, selector, {i, true}));
     }
   }
+  for (uint32_t i = 0; i < classes_.size(); ++i) classes_[i].is_gone = IsGone(i);
   return {};
+}
+
+bool Erasures::IsGone(uint32_t row_class) const {
+  uint32_t excepted = UINT32_MAX;
+  for (; row_class != 0; row_class = classes_[row_class].parent) {
+    const Term& term = terms_[classes_[row_class].term];
+    if (term.is_exception) excepted = term.tombstone;
+    if (term.tombstone != excepted && term.metrics.empty() &&
+        tombstones_[term.tombstone]->range == TimeRange()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Status Erasures::AddTerm(const Source& source, const Selector& selector, Term term) {

@@ -36,10 +36,12 @@ class Erasures : public std::enable_shared_from_this<Erasures> {
   struct RowClass {
     uint32_t parent;
     uint32_t term;
+    bool is_gone = false;  // Plainly, nothing is left of its rows.
   };
 
   Status Resolve(const Source& source);
   Status AddTerm(const Source& source, const Selector& selector, Term term);
+  bool IsGone(uint32_t row_class) const;
   // Null if nothing is erased. Requires: `mutex_` is held.
   const TimeRanges* KeptOf(uint32_t row_class, uint32_t metric);
 

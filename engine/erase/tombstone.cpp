@@ -77,7 +77,7 @@ Tombstones Complement(const Tombstone& tombstone) {
   add({all_series, tombstone.selectors, TimeRange()});
   add({tombstone.exceptions, {}, TimeRange()});
   const TimeRanges other_times = TimeRanges::AllBut({tombstone.range});
-  for (const TimeRange& range : other_times.Overlapping({})) add({all_series, {}, range});
+  for (const TimeRange& range : other_times.Overlapping({})) add({tombstone.selectors, {}, range});
   return others;
 }
 

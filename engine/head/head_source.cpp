@@ -50,7 +50,7 @@ class HeadSource final : public Source {
     return table_.index->MetricsNamed(table_, matcher);
   }
 
-  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t> label_rank) const override;
+  void SortRows(Buffer<uint32_t>& rows, std::span<const uint32_t> label_rank) const override;
   Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                  std::optional<TimeRange> present_in, Hits& hits) const override;
 
@@ -107,9 +107,9 @@ Texts HeadSource::MetricsPresent(TimeRange range) const {
 
 // Sorts by the first label, then each run of equals by the second, and so on. Each pass sorts plain
 // numbers, a label's rank above its row, which is many times faster than comparing rows.
-Buffer<uint32_t> HeadSource::RowsInLabelOrder(std::span<const uint32_t> label_rank) const {
+void HeadSource::SortRows(Buffer<uint32_t>& rows, std::span<const uint32_t> label_rank) const {
   Buffer<uint64_t> keys;
-  for (uint32_t row = 0; row < row_count(); ++row) {
+  for (const uint32_t row : rows) {
     if (head_->NewestPage(row) != nullptr) keys.push_back(row);
   }
   std::vector<std::pair<std::span<uint64_t>, size_t>> unsorted = {{keys, 0}};
@@ -124,12 +124,13 @@ Buffer<uint32_t> HeadSource::RowsInLabelOrder(std::span<const uint32_t> label_ra
     SortNumbers(run);
     for (size_t begin = 0, end = 0; begin < run.size(); begin = end) {
       while (end < run.size() && run[end] >> 32 == run[begin] >> 32) ++end;
-      if (end - begin > 1) unsorted.emplace_back(run.subspan(begin, end - begin), depth + 1);
+      const bool have_ended = run[begin] >> 32 == 0;
+      if (end - begin > 1 && !have_ended)
+        unsorted.emplace_back(run.subspan(begin, end - begin), depth + 1);
     }
   }
-  Buffer<uint32_t> rows(keys.size());
+  rows.resize(keys.size());
   std::ranges::copy(keys, rows.begin());
-  return rows;
 }
 
 Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,

@@ -77,8 +77,8 @@ class BucketSource final : public Source {
   std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const override {
     return indexes_->MetricsNamed(matcher);
   }
-  Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t> label_rank) const override {
-    return indexes_->RowsInLabelOrder(label_rank);
+  void SortRows(Buffer<uint32_t>& rows, std::span<const uint32_t> label_rank) const override {
+    indexes_->SortRows(rows, label_rank);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "engine/merge/row_merger.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace varve::engine {
 namespace {
@@ -29,7 +30,10 @@ class RowMerger::Cursor {
         number_(number),
         label_places_(dictionary.label_places[number]),
         metric_places_(dictionary.metric_places[number]),
-        rows_(source.RowsInLabelOrder(label_places_)) {}
+        rows_(source.row_count()) {
+    std::iota(rows_.begin(), rows_.end(), 0);
+    source.SortRows(rows_, label_places_);
+  }
 
   // Empty past the last row.
   std::span<const uint32_t> labels() const { return labels_; }

@@ -140,8 +140,9 @@ class Source {
   // The metrics whose name satisfies the matcher.
   virtual std::vector<uint32_t> MetricsNamed(const Matcher& matcher) const = 0;
 
-  // The rows that have samples, sorted by their lists of label_rank[label].
-  virtual Buffer<uint32_t> RowsInLabelOrder(std::span<const uint32_t> label_rank) const = 0;
+  // Sorts rows, which come rising, by their lists of label_rank[label]. It may drop those that have
+  // no samples, whose labels may have any rank.
+  virtual void SortRows(Buffer<uint32_t>& rows, std::span<const uint32_t> label_rank) const = 0;
 
   // Appends the wanted series of `rows`, leaving each part's `source` to the caller. With
   // `present_in`, only those that have a sample in that range.

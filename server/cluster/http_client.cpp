@@ -54,7 +54,7 @@ Result<HttpClient::Response> HttpClient::Send(const Request& request) {
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  set(CURLOPT_LOW_SPEED_TIME, settings_.stall_seconds);
+  set(CURLOPT_LOW_SPEED_TIME, request.stall_seconds);
   set(CURLOPT_BUFFERSIZE, kTransferBytes);
   set(CURLOPT_ERRORBUFFER, error.data());
   set(CURLOPT_WRITEFUNCTION, &Append);

@@ -18,13 +18,13 @@ class HttpClient {
     std::string region;
     std::string access_key;
     std::string secret_key;
-    long stall_seconds = 0;  // How long a request may go without a byte either way.
   };
   struct Request {
     const char* method;
     std::string url;
     std::vector<std::string> headers;
     std::optional<std::string_view> body;
+    long stall_seconds = 15;  // How long it may go without a byte either way.
   };
   struct Response {
     long status = 0;

@@ -10,9 +10,7 @@
 namespace varve::server {
 namespace {
 
-constexpr long kStoreStallSeconds = 15;
-// A peer may have much to upload before it answers.
-constexpr long kPeerStallSeconds = 120;
+constexpr long kLongStallSeconds = 120;
 constexpr size_t kShownBytes = 500;
 
 Result<std::string> Variable(const char* name, std::string_view fallback = {}) {
@@ -27,16 +25,16 @@ Result<std::string> Variable(const char* name, std::string_view fallback = {}) {
 class HttpPeer final : public engine::Peer {
  public:
   HttpPeer(std::string url, const std::string& token, std::string ca_file)
-      : url_(std::move(url)),
-        client_({.ca_file = std::move(ca_file), .stall_seconds = kPeerStallSeconds}) {
+      : url_(std::move(url)), client_({.ca_file = std::move(ca_file)}) {
     if (!token.empty()) headers_.push_back("Authorization: Bearer " + token);
   }
 
   std::string name() const override { return url_; }
 
-  Result<std::string> Ask(std::string_view question) override {
-    VARVE_ASSIGN(HttpClient::Response response,
-                 client_.Send({"POST", url_ + std::string(kPeerPath), headers_, question}));
+  Result<std::string> Ask(std::string_view question, bool takes_long) override {
+    HttpClient::Request request{"POST", url_ + std::string(kPeerPath), headers_, question};
+    if (takes_long) request.stall_seconds = kLongStallSeconds;
+    VARVE_ASSIGN(HttpClient::Response response, client_.Send(request));
     if (response.status == 200) return std::move(response.body);
     return Error(StatusCode::kUnavailable, "it answered {}: {}{}", response.status,
                  Excerpt(Trim(response.body), kShownBytes),
@@ -50,7 +48,7 @@ class HttpPeer final : public engine::Peer {
 };
 
 Result<std::shared_ptr<S3Store>> OpenStore(const BucketAddress& address) {
-  HttpClient::Settings client{.stall_seconds = kStoreStallSeconds};
+  HttpClient::Settings client;
   VARVE_ASSIGN(client.access_key, Variable("AWS_ACCESS_KEY_ID"));
   VARVE_ASSIGN(client.secret_key, Variable("AWS_SECRET_ACCESS_KEY"));
   if (client.access_key.empty() || client.secret_key.empty()) {

@@ -43,12 +43,12 @@ Status Judge(const HttpClient::Request& request, const Response& response) {
   const std::string_view code = xml["Error"].child_value("Code");
   const std::string cause =
       fmt::format("the store answered {} {}", response.status, Excerpt(code, 100));
-  if (response.status == 404 && code != "NoSuchBucket") return {StatusCode::kNotFound, cause};
+  if (code == "NoSuchKey") return {StatusCode::kNotFound, cause};
   if (response.status == 412) return {StatusCode::kCanceled, cause};
-  // 409 is for conditional writes that met each other.
+  // 409 is for conditional writes that met each other. A bare 404 is a proxy's.
   const bool may_pass = is_success || (response.status >= 500 && response.status != 501) ||
-                        response.status == 409 || response.status == 429 ||
-                        code == "RequestTimeout";
+                        response.status == 409 || (response.status == 404 && code.empty()) ||
+                        response.status == 429 || code == "RequestTimeout";
   return {may_pass ? StatusCode::kUnavailable : StatusCode::kIo, cause};
 }
 

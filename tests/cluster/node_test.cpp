@@ -5,6 +5,7 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "engine/cluster/seat.h"
 #include "tests/cluster/memory_store.h"
 #include "tests/engine/test_database.h"
 
@@ -35,7 +36,7 @@ class Member final : public Peer {
   Content Read() { return Must(TryRead(*node_->TakeSnapshot())); }
 
   std::string name() const override { return options.name; }
-  Result<std::string> Ask(std::string_view question) override {
+  Result<std::string> Ask(std::string_view question, bool /*takes_long*/) override {
     const std::shared_lock lock(mutex_);
     return node_->Answer(question);
   }
@@ -103,6 +104,23 @@ TEST_CASE("under a failing store and restarts, a read fails or gives what one no
       ++answers;
     }
     CHECK(answers > 50);
+  }
+}
+
+TEST_CASE("leaving a seat takes back no write that only seemed to fail") {
+  MemoryStore store(1);
+  for (int round = 0; round < 200; ++round) {
+    Seat seat(store, "seat", "the holder", 1);
+    Must(seat.Take(0ms));
+    store.failing_percent = 40;
+    for (int i = 0; i < 3; ++i) std::ignore = seat.Publish(fmt::format("{} {}", round, i));
+    store.failing_percent = 0;
+    const auto content = [&] {
+      return Must(Unwrap<SeatRecord>(Must(store.Get("seat")).bytes, "")).content;
+    };
+    const std::string seen = content();
+    Must(seat.Leave());
+    REQUIRE(content() == seen);
   }
 }
 

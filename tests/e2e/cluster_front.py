@@ -1,5 +1,6 @@
 """Serves a cluster of its own at one address, as a load balancer would, until it is killed.
 
+Writers take turns. In every other cluster, each write is moved into the history at once.
 Arguments: a folder, the address, and the URL of a bucket.
 """
 
@@ -14,6 +15,7 @@ from harness.cluster import Cluster
 
 
 def main(folder: str, address: str, url: str) -> None:
+    compacts = len(os.listdir(folder)) % 2 == 1
     with Cluster(Path(folder, str(os.getpid())), f"{url}/{os.getpid()}") as cluster:
         # The pipe closes however this process ends, and the nodes then go too.
         pids = [str(varve.process.pid) for varve in cluster.nodes]
@@ -26,11 +28,11 @@ def main(folder: str, address: str, url: str) -> None:
                 target = cluster.reader
                 if "write" in self.path.partition("?")[0]:
                     target = next(writers)
-                elif self.path.endswith("/compact"):
-                    target = cluster.maintainer
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 kept = {k: v for k, v in self.headers.items() if k in KEPT}
                 reply = target.request(self.command, self.path, body, kept)
+                if compacts and target is not cluster.reader:
+                    cluster.compact()
                 self.send_response(reply.status)
                 self.send_header("Content-Length", str(len(reply.body)))
                 self.end_headers()

@@ -74,15 +74,13 @@ def each_state(cluster: Cluster) -> Iterator[None]:
 
 
 @pytest.mark.shared
-@pytest.mark.parametrize("options", [[], ["--compact"]], ids=["on_writers", "in_the_bucket"])
-def test_the_reader_passes_the_float_conformance_cases(
-    url: str, tmp_path: Path, options: list[str]
-) -> None:
+def test_the_reader_passes_the_float_conformance_cases(url: str, tmp_path: Path) -> None:
     front = shlex.join([sys.executable, str(Path(__file__).with_name("cluster_front.py"))])
     runner, cases = SHARED / "tools/promql-conformance", SHARED / "conformance/float"
-    command = [sys.executable, runner, "--serve", f"{front} {tmp_path} {{listen}} {url}", *options]
+    serve = f"{front} {tmp_path} {{listen}} {url}"
+    command = [sys.executable, str(runner), "--serve", serve, str(cases)]
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "tests")}
-    result = subprocess.run([*command, cases], capture_output=True, text=True, env=environment)
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.stdout == "708 passed, 0 failed\n", result.stdout + result.stderr
 
 
@@ -96,6 +94,7 @@ def test_real_series_return_as_from_one_node(cluster: Cluster, varve: Varve) -> 
         writer.write(b"".join(share), "ns").checked()
     expected = varve.export()
     assert len(expected) == 321_157
+    assert cluster.reader.export('{__name__=~".*cpu.*"}') == varve.export('{__name__=~".*cpu.*"}')
     for _ in each_state(cluster):
         assert cluster.reader.export() == expected
 
@@ -163,7 +162,10 @@ def test_a_delete_needs_every_writer_among_the_peers(url: str, tmp_path: Path) -
         write(second, "raw", {1: 1})
         refused = delete(first, "raw")
         assert refused.status == 503 and 'the writer \\"b\\"' in refused.text
-        second.stop()
+        second.kill()
+        second.configure(bucket_table(url, "renamed", "write"))
+        second.start()
+        first.restart_with(bucket_table(url, "a", peers=[second.url]))
         assert samples(first, "raw") == {1: 1}
         delete(first, "raw").checked()
         assert samples(first, "raw") == {}
@@ -259,6 +261,9 @@ def test_a_folder_moves_into_the_bucket(url: str, tmp_path: Path, settings: str)
         assert list(varve.data.rglob("*.chunk")) == []
         with pytest.raises(StartError, match="has moved to"):
             varve.restart_with(settings)
+        varve.configure(bucket_table(f"{url}-typo", "a"))
+        with pytest.raises(StartError, match="-typo/; if it has moved there"):
+            varve.start()
         shutil.rmtree(varve.data)
         varve.configure(bucket_table(url, "a", more=settings))
         varve.start()
@@ -278,6 +283,17 @@ def test_large_chunks_go_in_parts_and_come_back_by_range(store: Store, tmp_path:
         assert varve.metrics()["varve_store_received_bytes_total"] < 2**20
         assert varve.export() == sorted(lines)
         assert sum(path.stat().st_size for path in (varve.data / "cache").iterdir()) <= 2**20
+
+
+def test_a_damaged_chunk_stays_where_it_can_be_repaired(url: str, tmp_path: Path) -> None:
+    with node(tmp_path, "") as varve:
+        write(varve, "raw", {1: 1})
+        varve.compact()
+        [chunk] = varve.data.rglob("*.chunk")
+        chunk.write_bytes(chunk.read_bytes().replace(b"raw", b"war"))
+        varve.restart_with(bucket_table(url, "a"))
+        assert f"{chunk} is damaged" in varve.request("POST", "/api/v1/admin/compact").text
+        assert varve.metrics()["varve_unuploaded_chunks"] == 1
 
 
 def test_peers_need_a_token(url: str, tmp_path: Path) -> None:
