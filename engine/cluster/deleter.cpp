@@ -43,7 +43,7 @@ Result<std::optional<BucketCut>> DeleteEverywhere(const Tombstone& tombstone,
         StatusCode::kUnavailable,
         "nothing was deleted: the writer {:?} may have samples to upload, and is not among "
         "this node's peers",
-        name);
+        *name);
   }
   if (view->maintainer->state == SeatRecord::kVacant) {
     return Status(StatusCode::kUnavailable, "nothing was deleted: no maintainer is running");

@@ -40,7 +40,7 @@ Status Maintainer::Work(const Board::View& view, const std::function<bool()>& ca
     pending = pending.subspan(*taken);
     if (!pending.empty()) VARVE_TRY(Publish(*database));
   }
-  const Status deleted = adopted.ok() ? CarryOutDeletes(view, *database) : adopted;
+  Status deleted = adopted.ok() ? CarryOutDeletes(view, *database) : adopted;
   VARVE_TRY(Publish(*database));
   VARVE_TRY(sweeper_.Sweep(history_, epoch_, view));
   return deleted;
