@@ -19,8 +19,8 @@ void PutLayout(const HistogramLayout& layout, Bytes& out) {
   for (const double bound : layout.bounds) PutFixed(bound, out);
   const std::vector<int32_t>& keys = layout.keys;
   for (size_t begin = 0, end = 0; begin < keys.size(); begin = end) {
-    while (++end < keys.size() && keys[end] == keys[end - 1] + 1) {
-    }
+    end = begin + 1;
+    while (end < keys.size() && keys[end] == keys[end - 1] + 1) ++end;
     PutSignedVarint(keys[begin] - (begin == 0 ? 0 : keys[begin - 1]), out);
     PutVarint(end - begin, out);
   }

@@ -38,7 +38,8 @@ bool PostingList::AnyRow(const std::function<bool(uint32_t)>& is_wanted) const {
   if (bitmap_) return bitmap_->AnyRow(is_wanted);
   uint32_t row = 0;
   for (WireReader reader(gaps_); !reader.empty();) {
-    if (is_wanted(row += reader.Varint())) return true;
+    row += reader.Varint();
+    if (is_wanted(row)) return true;
   }
   return false;
 }

@@ -82,6 +82,8 @@ void Spread(Histogram& histogram, const std::vector<int32_t>& keys) {
   histogram.keys = keys;
 }
 
+const Histogram& Align(Histogram& histogram, Histogram&& other, Histogram* twin) = delete;
+
 // Gives `histogram` the buckets of both, and returns `other` in the same ones, until the next call.
 // A `twin` has the buckets of `histogram`, and keeps up with it.
 const Histogram& Align(Histogram& histogram, const Histogram& other, Histogram* twin = nullptr) {

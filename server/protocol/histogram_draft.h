@@ -18,7 +18,7 @@ class HistogramDraft {
   // Forgets the last one. A schema finer than the finest has its buckets merged down to that.
   void Start(int64_t schema, bool has_floats);
   // Each side's must come in rising order. A count is a float's bits or an unsigned integer.
-  void AddBucket(bool negative, int64_t index, engine::Word count);
+  void AddBucket(bool negative, int64_t index, engine::Word more);
 
   // Senders mark a series as stale with the sum.
   bool is_stale() const { return sum == engine::kStaleMarker; }

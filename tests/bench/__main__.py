@@ -106,8 +106,7 @@ def run(workload: Workload, options: argparse.Namespace) -> Outcome:
             if options.keep:
                 serve_until_interrupted(varve, bench)
         if workload.kind != "fleet":
-            with fresh(Varve) as varve:
-                outcome.imported = bench.import_file(varve, outcome.varve)
+            outcome.imported = bench.import_file(outcome.varve)
         if not options.race_only:
             with fresh(Varve) as varve:
                 outcome.liveness = bench.liveness(varve, outcome.varve)

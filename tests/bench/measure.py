@@ -1,22 +1,26 @@
 """Takes one server through one workload."""
 
 import gzip
+import os
 import statistics
+import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from bench import answers
 from bench.load import Load, bodies_file, rewrite_bodies
 from bench.queries import Query
-from bench.servers import ingest_seconds
+from bench.servers import fresh, ingest_seconds, seconds_of
 from bench.workloads import Workload
 from harness.connection import Connection
 from harness.databases import Database, Varve
-from harness.paths import NAB
+from harness.paths import CACHE, NAB
 
+IMPORT_ROUNDS = 3
 # Between the queries that run during ingest, so that they watch the load and do not become it.
 PAUSE_SECONDS = 0.005
 
@@ -48,6 +52,7 @@ class Liveness:
 @dataclass
 class Import:
     ingest_ns: float
+    posted_ns: float
     faults: list[str]
 
 
@@ -93,16 +98,23 @@ class Bench:
         p99_ms = sorted(waits_ms)[len(waits_ms) * 99 // 100]
         return Liveness(unsealed_ms, p99_ms, len(waits_ms), after_kill, after_stop, faults)
 
-    def import_file(self, varve: Varve, posted: Race) -> Import:
-        """Gives a running, empty Varve the same lines as one file, through `varve import`."""
-        lines = varve.folder / "workload.lp"
-        rewrite_bodies(bodies_file(self.workload.shape), lines, bytes)
-        began = time.perf_counter()
-        varve.run("import", lines).checked()
-        varve.seal()
-        seconds = time.perf_counter() - began
-        faults = self._changed_answers(varve, posted, "imported")
-        return Import(seconds * 1e9 / self.workload.samples, faults)
+    def import_file(self, posted: Race) -> Import:
+        """Gives the same lines as one file to `varve import`, and as bodies, in turn."""
+        load = Load.of(self.workload.shape)
+        imports, posts, faults = [], [], []
+        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+            lines = Path(folder, "workload.lp")
+            rewrite_bodies(bodies_file(self.workload.shape), lines, bytes)
+            os.sync()  # Or the first loads would wait for the disk behind that file.
+            for _ in range(min(self.repeats, IMPORT_ROUNDS)):
+                with fresh(Varve) as varve:
+                    seconds = seconds_of(lambda: varve.run("import", lines).checked())
+                    imports.append(seconds + seconds_of(varve.seal))
+                    faults = self._changed_answers(varve, posted, "imported")
+                with fresh(Varve) as varve:
+                    posts.append(ingest_seconds(load, varve))
+        ns = (statistics.median(each) * 1e9 / self.workload.samples for each in (imports, posts))
+        return Import(next(ns), next(ns), faults)
 
     def differences(self, ours: dict[str, Any], theirs: dict[str, Any], what: str) -> list[str]:
         return [

@@ -151,7 +151,7 @@ def _import_rows(outcome: Outcome) -> list[list[str]]:
     if not outcome.imported or not outcome.varve:
         return []
     measure = f"varve import over HTTP's time ({figure(outcome.imported.ingest_ns)} ns a sample)"
-    slowdown = outcome.imported.ingest_ns / outcome.varve.ingest_ns
+    slowdown = outcome.imported.ingest_ns / outcome.imported.posted_ns
     return [[outcome.bench.workload.name, measure, *at_most(slowdown, IMPORT_SLOWDOWN)]]
 
 

@@ -45,7 +45,7 @@ class MemoryStore final : public ObjectStore {
     if (replacing && *replacing != (old == objects_.end() ? "" : old->second.version)) {
       return Status(StatusCode::kCanceled, "another version");
     }
-    const std::string version = std::to_string(++writes_);
+    std::string version = std::to_string(++writes_);
     objects_[std::string(key)] = {std::string(bytes), version};
     VARVE_TRY(Mishap());
     return version;
