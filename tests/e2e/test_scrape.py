@@ -487,7 +487,6 @@ def test_files_of_targets_are_followed_as_they_change(varve: ScrapingVarve, site
     assert varve.output().count("a.json:") == varve.output().count("b.json:") == 1
 
 
-@pytest.mark.concurrent
 def test_targets_come_and_go_while_they_are_scraped_and_listed(
     varve: ScrapingVarve, site: Targets
 ) -> None:
