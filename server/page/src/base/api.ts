@@ -20,8 +20,14 @@ export type Source =
     };
 
 export type QueryData = { stats?: { timings: { execTotalTime: number }; sources: Source[] } } & (
-  | { resultType: "matrix"; result: { metric: Labels; values?: Point[]; histograms?: HistogramPoint[] }[] }
-  | { resultType: "vector"; result: { metric: Labels; value?: Point; histogram?: HistogramPoint }[] }
+  | {
+      resultType: "matrix";
+      result: { metric: Labels; values?: Point[]; histograms?: HistogramPoint[] }[];
+    }
+  | {
+      resultType: "vector";
+      result: { metric: Labels; value?: Point; histogram?: HistogramPoint }[];
+    }
   | { resultType: "scalar" | "string"; result: Point }
 );
 

@@ -46,7 +46,7 @@ export function linesOf(data: QueryData, { start, end, step }: Grid): Lines {
       values[Math.round((seconds * SECOND - start) / step)] = parseValue(text);
     }
     const color = COLORS[index] ?? `hsl(${(index * GOLDEN_ANGLE) % 360} 58% 54%)`;
-    const named = { ...metric, __name__: `histogram_count(${metric["__name__"] ?? ""})` };
+    const named = { ...metric, __name__: `histogram_count(${metric.__name__ ?? ""})` };
     const labels = counts.length > 0 ? named : metric;
     return { name: spellSeries(metric), labels, color, values, ...summarize(values) };
   });

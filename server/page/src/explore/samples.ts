@@ -12,7 +12,10 @@ export interface Sample {
 
 /** A histogram shows as its totals. */
 function samplesOfSeries(labels: Labels, floats: Point[], histograms: HistogramPoint[]): Sample[] {
-  const totals = histograms.map(([time, { count, sum }]): Point => [time, `count ${count} sum ${sum}`]);
+  const totals = histograms.map(([time, { count, sum }]): Point => [
+    time,
+    `count ${count} sum ${sum}`,
+  ]);
   return [...floats, ...totals].sort((a, b) => a[0] - b[0]).map((point) => ({ labels, point }));
 }
 

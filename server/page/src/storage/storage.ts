@@ -176,16 +176,21 @@ function targets(rows: Target[], utc: boolean): Child[] {
   return table("Targets", ordered, "Nothing is scraped: see scrape_files in the manual.", [
     { title: "Job", cell: (row) => row.scrapePool },
     { title: "Endpoint", className: "code", cell: (row) => row.scrapeUrl },
-    { title: "State", cell: (row) => health(row.lastError || null, scraped(row) ? "Up" : "Waiting") },
+    {
+      title: "State",
+      cell: (row) => health(row.lastError || null, scraped(row) ? "Up" : "Waiting"),
+    },
     {
       title: "Labels",
       className: "code",
-      cell: ({ labels }) => queryLink(spellSeries(labels), spellSeries({ ...labels, __name__: "up" })),
+      cell: ({ labels }) =>
+        queryLink(spellSeries(labels), spellSeries({ ...labels, __name__: "up" })),
     },
     {
       title: "Last scrape",
       className: "time",
-      cell: (row) => (scraped(row) ? formatTime(Date.parse(row.lastScrape), utc).slice(0, 19) : "–"),
+      cell: (row) =>
+        scraped(row) ? formatTime(Date.parse(row.lastScrape), utc).slice(0, 19) : "–",
     },
     count("Took, ms", (row) => Math.round(row.lastScrapeDuration * 1000)),
   ]);
