@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from harness.databases import Varve
+from harness.targets import ScrapingVarve, Targets
 
 
-def _serve(folder: Path) -> Iterator[Varve]:
-    with Varve(folder) as server:
+def _serve(server: Varve) -> Iterator[Varve]:
+    with server:
         yield server
         # Whatever a test did, the server must have survived it.
         server.stop()
@@ -16,10 +17,22 @@ def _serve(folder: Path) -> Iterator[Varve]:
 @pytest.fixture
 def varve(tmp_path: Path) -> Iterator[Varve]:
     """A running, empty server."""
-    yield from _serve(tmp_path / "varve")
+    yield from _serve(Varve(tmp_path / "varve"))
 
 
 @pytest.fixture(scope="module")
 def module_varve(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Varve]:
     """A server that a module's tests share."""
-    yield from _serve(tmp_path_factory.mktemp("varve"))
+    yield from _serve(Varve(tmp_path_factory.mktemp("varve")))
+
+
+@pytest.fixture
+def scraper(tmp_path: Path) -> Iterator[Varve]:
+    """A running ScrapingVarve with no job yet."""
+    yield from _serve(ScrapingVarve(tmp_path / "varve").with_memory(128))
+
+
+@pytest.fixture
+def site() -> Iterator[Targets]:
+    with Targets() as targets:
+        yield targets

@@ -18,6 +18,8 @@ from harness.service import wait_until
 TEXT = {"Content-Type": "text/plain; version=0.0.4"}
 OPEN_METRICS = {"Content-Type": "application/openmetrics-text; version=1.0.0; charset=utf-8"}
 GZIP = {"Content-Encoding": "gzip"}
+# Matchers for what targets expose, and not what Varve says of them.
+EXPOSED = '__name__=~".+",__name__!~"up|scrape_.+"'
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,19 @@ class ScrapingVarve(Varve):
 
         wait_until(times, f"up is {up} for {job}")
         return times()[0]
+
+    def series_at(self, job: str, when: float, matcher: str = EXPOSED) -> dict[str, float]:
+        """Without the labels job and instance."""
+        series = self.vector(f'{{job="{job}",{matcher}}}', when)
+        own = f'instance="{self.targets(job)[0]["labels"]["instance"]}",job="{job}"'
+
+        def shorten(name: str) -> str:
+            return name.replace(f"{{{own}}}", "").replace(f",{own}", "").replace(f"{own},", "")
+
+        return {shorten(name): value for name, value in series.items()}
+
+    def next_page(self, job: str) -> dict[str, float]:
+        return self.series_at(job, self.await_scrape(job))
 
     def await_error(self, job: str) -> str:
         """Passes over timeouts, which a busy machine may cause for any target."""
