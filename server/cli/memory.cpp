@@ -3,11 +3,15 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <link.h>
+#include <sys/mman.h>
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <fstream>
+#include <span>
 #include <string>
 
 #include "engine/base/error.h"
@@ -75,6 +79,19 @@ void TuneAllocator(uint64_t memory_bytes) {
   const auto kept_bytes = static_cast<int>(std::min<uint64_t>(memory_bytes / 512, 32 << 20));
   mallopt(M_MMAP_THRESHOLD, kept_bytes);
   mallopt(M_TRIM_THRESHOLD, 2 * kept_bytes);
+}
+
+void ReleaseStartUpCode() {
+  const auto release = [](dl_phdr_info* object, size_t, void*) {
+    for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+      const uintptr_t start = object->dlpi_addr + segment.p_vaddr;
+      const size_t offset = start % getpagesize();
+      madvise(std::bit_cast<void*>(start - offset), offset + segment.p_memsz, MADV_DONTNEED);
+    }
+    return 0;
+  };
+  dl_iterate_phdr(release, nullptr);
 }
 
 void ReleaseFreeMemory() { malloc_trim(0); }

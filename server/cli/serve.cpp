@@ -20,7 +20,8 @@ namespace varve::server {
 namespace {
 
 constexpr uint64_t kMinMemoryBytes = uint64_t{64} << 20;
-// The resident code of the program and its libraries, and the stacks of its threads.
+// The resident code of the program and its libraries, which is about 12 MiB. The rest is for the
+// stacks of its threads and the gaps in its heap.
 constexpr uint64_t kProgramBytes = uint64_t{20} << 20;
 // Connections never take these, so the engine can always open its files.
 constexpr rlim_t kReservedDescriptors = 128;
@@ -145,6 +146,7 @@ Status ServeFolder(const ServeFlags& flags) {
   const Exposure exposure = ExposureOf(address, flags.no_auth);
   VARVE_TRY(CheckExposure(exposure, config.tokens));
   TuneAllocator(memory_bytes);
+  ReleaseStartUpCode();
   // A closed pipe or socket, or a file size limit, should fail one write and not end the server.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
