@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.cluster import Store
 from harness.databases import Varve
 from harness.targets import ScrapingVarve, Targets
 
@@ -36,3 +37,9 @@ def scraper(tmp_path: Path) -> Iterator[Varve]:
 def site() -> Iterator[Targets]:
     with Targets() as targets:
         yield targets
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Store]:
+    with Store(tmp_path_factory.mktemp("store")) as running:
+        yield running

@@ -35,12 +35,6 @@ SUMS = aggregate_table("sums", "sum(sum_over_time(m[1m]))", "1m")
 RAW_SUMS = aggregate_table("raw_sums", "sum(sum_over_time(raw[1m]))", "1m")
 
 
-@pytest.fixture(scope="module")
-def store(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Store]:
-    with Store(tmp_path_factory.mktemp("store")) as running:
-        yield running
-
-
 @pytest.fixture
 def url(store: Store, tmp_path: Path) -> str:
     return store.url_of(tmp_path.name)

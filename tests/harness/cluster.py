@@ -1,12 +1,14 @@
 """A real S3-compatible store on loopback, and nodes that share it."""
 
 import json
+import subprocess
 from collections.abc import Iterable
 from pathlib import Path
+from xml.etree import ElementTree
 
 from harness import packages
 from harness.databases import Varve
-from harness.service import Service
+from harness.service import PATIENCE_SECONDS, Service
 
 ACCESS_KEY = "test-access-key"
 SECRET_KEY = "test/secret+key"
@@ -38,6 +40,27 @@ class Store(Service):
 
     def url_of(self, prefix: str) -> str:
         return f"{self.url}/varve/{prefix}"
+
+    def put_empty(self, keys: str) -> None:
+        """`keys` may hold one of curl's ranges, as in "a[1-9]"."""
+        self._curl("s3", "--request", "PUT", "--data", "", self.url_of(keys))
+
+    def temporary_credentials(self) -> dict[str, str]:
+        """The variables for a key that works only with its session token."""
+        form = "Action=AssumeRole&Version=2011-06-15"
+        answer = ElementTree.fromstring(self._curl("sts", "--data", form, f"{self.url}/"))
+        elements = {
+            "AWS_ACCESS_KEY_ID": "AccessKeyId",
+            "AWS_SECRET_ACCESS_KEY": "SecretAccessKey",
+            "AWS_SESSION_TOKEN": "SessionToken",
+        }
+        return {name: answer.findtext(f".//{{*}}{tag}", "") for name, tag in elements.items()}
+
+    def _curl(self, service: str, *arguments: str) -> bytes:
+        command = ["curl", "-sS", "--fail", "--fail-early", "--noproxy", "*", *arguments]
+        command += ["--aws-sigv4", f"aws:amz:us-east-1:{service}"]
+        command += ["--user", f"{ACCESS_KEY}:{SECRET_KEY}"]
+        return subprocess.check_output(command, timeout=PATIENCE_SECONDS)
 
 
 def bucket_table(
