@@ -109,6 +109,7 @@ def test_the_configuration_s_examples_are_valid(root: Path, tmp_path: Path) -> N
     config.write_text(text.replace("/etc/varve/", ""))
     files = ["-out", f"{tmp_path}/fullchain.pem", "-keyout", f"{tmp_path}/key.pem"]
     output_of("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=a", *files)
+    assert "\n[bucket]\n" in text
     assert 'db="home"' in output_of(root / "usr/bin/varve", "check", "--config", config)
 
 
