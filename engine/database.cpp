@@ -115,7 +115,7 @@ class FolderDatabase final : public LocalDatabase {
       return Status();
     });
   }
-  Status Adopt(Sources sources, const std::function<bool()>& canceled) override;
+  Status Adopt(Sources sources, const Canceled& canceled) override;
 
  private:
   Result<WriteOutcome> WriteSteps(const WriteBatch& batch, KeyDecoder& keys) {
@@ -221,7 +221,7 @@ Result<LocalDatabase::Editions> FolderDatabase::TakeEditions() {
   return editions;
 }
 
-Status FolderDatabase::Adopt(Sources sources, const std::function<bool()>& canceled) {
+Status FolderDatabase::Adopt(Sources sources, const Canceled& canceled) {
   VARVE_TRY(Seal());
   const auto turn = aggregates_->AwaitTurn();
   const uint64_t segment = committer_->SkipSegment();

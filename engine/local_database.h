@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/base/canceled.h"
 #include "engine/database.h"
 #include "engine/store/publisher.h"
 #include "engine/store/stock.h"
@@ -30,7 +31,7 @@ class LocalDatabase : public Database {
   // Requires: kSealingOnly.
   virtual Status Drop(const LiveChunk& chunk) = 0;
   // Takes in all samples of `sources` as if they were written now. No write may run meanwhile.
-  virtual Status Adopt(Sources sources, const std::function<bool()>& canceled) = 0;
+  virtual Status Adopt(Sources sources, const Canceled& canceled) = 0;
 };
 
 }  // namespace varve::engine

@@ -11,6 +11,7 @@
 #include "engine/cluster/routine.h"
 #include "engine/cluster/tail_server.h"
 #include "engine/retention/previewer.h"
+#include "engine/store/inventory.h"
 
 namespace varve::engine {
 namespace {
@@ -71,10 +72,15 @@ class BucketNode final : public Node {
   Status Compact() override {
     VARVE_TRY(FlushWriters(writer_.get(), node_, peers_).status());
     if (!maintainer_) return board_.Refresh().status();
-    VARVE_TRY(maintainer_->Compact());
+    VARVE_TRY(maintainer_->Finish(&Database::Compact));
     return Announce();
   }
-  Status CatchUp() override { return local_->Seal(); }
+  Status CatchUp() override {
+    VARVE_TRY(local_->CatchUp());
+    if (writer_) VARVE_TRY(writer_->Work(NeverCanceled));
+    if (!maintainer_) return board_.Refresh().status();
+    return maintainer_->Finish(&Database::CatchUp);
+  }
 
   void SetRetention(Retention retention) override {
     retention_ = std::make_shared<const Retention>(retention);
@@ -136,7 +142,7 @@ class BucketNode final : public Node {
   // Makes the next query of any node see the history as it is now.
   Status Announce() {
     VARVE_TRY(board_.Refresh().status());
-    return peers_.FlushAll().status();
+    return peers_.RefreshAll();
   }
   Status Join();
   Status Watch();
@@ -257,14 +263,12 @@ Result<WriteOutcome> BucketNode::WriteHistory(
 }
 
 std::vector<MetricMetadata> BucketNode::Metadata(std::string_view scope) const {
-  std::map<std::string, MetricMetadata> by_name;
-  const auto add = [&](const std::vector<MetricMetadata>& more) {
-    for (const MetricMetadata& one : more) by_name[one.name] = one;
-  };
-  for (const Board::ViewPtr view = KnownView(); const auto& [node, set] : view->metadata)
-    add(set->In(scope));
-  add(local_->Metadata(scope));
-  return {std::from_range, std::views::values(by_name)};
+  MetadataSet all;
+  for (const Board::ViewPtr view = KnownView(); const auto& [node, set] : view->metadata) {
+    all.Set(set->In(scope), scope);
+  }
+  all.Set(local_->Metadata(scope), scope);
+  return all.In(scope);
 }
 
 std::vector<std::string> BucketNode::MetadataScopes() const {
@@ -284,15 +288,10 @@ Statistics BucketNode::GetStatistics() {
   statistics.cache_misses += cache.misses;
   const Board::ViewPtr view = KnownView();
   const History& history = *view->history;
-  const auto add = [&](const ChunkRecord& record) {
-    ++statistics.chunks;
-    statistics.chunk_disk_bytes += record.file_bytes;
-    statistics.chunk_samples += record.summary.samples;
-    statistics.chunk_buckets += record.summary.buckets;
-    statistics.time_range.Include(record.summary.time_range);
-  };
-  for (const Manifest::Entry& chunk : history.samples.chunks) add(chunk.record);
-  for (const auto& [node, parcel] : history.PendingIn(view->outboxes)) add(parcel.chunk.record);
+  for (const Manifest::Entry& chunk : history.samples.chunks) CountChunk(chunk.record, statistics);
+  for (const auto& [node, parcel] : history.PendingIn(view->outboxes)) {
+    CountChunk(parcel.chunk.record, statistics);
+  }
   for (const Manifest::Entry& chunk : history.steps.chunks) {
     statistics.aggregate_disk_bytes += chunk.record.file_bytes;
   }

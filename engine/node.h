@@ -17,7 +17,7 @@ class Peer {
  public:
   virtual ~Peer() = default;
   virtual std::string name() const = 0;
-  // `takes_long` if the peer may have much to upload first.
+  // `takes_long` if the peer has to wait for the store.
   virtual Result<std::string> Ask(std::string_view question, bool takes_long) = 0;
 };
 
@@ -30,16 +30,19 @@ struct Roles {
 };
 
 struct NodeOptions {
+  static constexpr uint64_t kCacheBytes = uint64_t{10} << 30;
+  static constexpr std::chrono::minutes kUploadEvery{1};
+
   std::string name;
   Roles roles;
-  uint64_t cache_bytes = uint64_t{10} << 30;  // On disk.
+  uint64_t cache_bytes = kCacheBytes;  // On disk.
   std::shared_ptr<ObjectStore> store;
   std::vector<std::shared_ptr<Peer>> peers;
 
   // How often the bucket is looked at, how long a sample may stay on one disk only, and how long an
   // object stays once no manifest lists it.
   std::chrono::milliseconds poll_every = std::chrono::seconds(1);
-  std::chrono::milliseconds upload_every = std::chrono::minutes(1);
+  std::chrono::milliseconds upload_every = kUploadEvery;
   std::chrono::milliseconds sweep_after = std::chrono::minutes(15);
 };
 

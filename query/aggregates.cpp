@@ -12,7 +12,6 @@
 namespace varve::query {
 namespace {
 
-using engine::Aggregate;
 using SharedRules = std::shared_ptr<const std::vector<LookbackRule>>;
 
 // Each level of aggregates that read aggregates may nest an evaluation. Real rules have a few.
@@ -22,7 +21,7 @@ Status Refusal(const AggregateRule& rule, std::string_view cause) {
   return Error(StatusCode::kInvalid, "{}: the aggregate {:?}: {}", rule.place, rule.name, cause);
 }
 
-Result<Aggregate> Compile(const AggregateRule& rule, const SharedRules& lookback_rules) {
+Result<engine::Aggregate> Compile(const AggregateRule& rule, const SharedRules& lookback_rules) {
   VARVE_ASSIGN(ExpressionPtr root, Parse(rule.query, {}));
   if (root->type != ValueType::kVector && root->type != ValueType::kScalar) {
     return Error(StatusCode::kInvalid, "its query gives a {}, and must give an instant vector",
@@ -30,14 +29,15 @@ Result<Aggregate> Compile(const AggregateRule& rule, const SharedRules& lookback
   }
   const Request defaults{.lookback_rules = *lookback_rules};
   VARVE_ASSIGN(Inputs inputs, InputsOf(*root, rule.query, LongestLookbackNs(defaults)));
-  Aggregate aggregate{.name = rule.name,
-                      .labels = rule.labels,
-                      .other_labels = PossibleLabels(*root),
-                      .every_ns = rule.every_ns,
-                      .keep_ns = rule.keep_ns,
-                      .expression = std::string(Canonical(*root, {rule.query}).TextOf(*root)),
-                      .inputs = std::move(inputs.list),
-                      .needs_input = NeedsInput(*root)};
+  engine::Aggregate aggregate{
+      .name = rule.name,
+      .labels = rule.labels,
+      .other_labels = PossibleLabels(*root),
+      .every_ns = rule.every_ns,
+      .keep_ns = rule.keep_ns,
+      .expression = std::string(Canonical(*root, {rule.query}).TextOf(*root)),
+      .inputs = std::move(inputs.list),
+      .needs_input = NeedsInput(*root)};
   if (inputs.use_lookback)
     aggregate.settings = SpellLookbacks(defaults.lookback_ns, *lookback_rules);
   aggregate.formula = MakeFormula(rule, std::move(root), lookback_rules);
@@ -47,7 +47,7 @@ Result<Aggregate> Compile(const AggregateRule& rule, const SharedRules& lookback
 // Walks from each aggregate to those that it reads, and completes it with what follows from them.
 class Linker {
  public:
-  Linker(std::span<const AggregateRule> rules, std::vector<Aggregate>& aggregates)
+  Linker(std::span<const AggregateRule> rules, std::vector<engine::Aggregate>& aggregates)
       : rules_(rules),
         aggregates_(aggregates),
         roster_(RecordsOf(aggregates)),
@@ -58,9 +58,9 @@ class Linker {
     if (std::ranges::contains(path_, index)) return Cycle(index);
     if (path_.size() == kMaxLevels) return TooDeep(path_[0]);
     path_.push_back(index);
-    Aggregate& aggregate = aggregates_[index];
+    engine::Aggregate& aggregate = aggregates_[index];
     size_t level = 1;
-    for (Aggregate::Input& input : aggregate.inputs) {
+    for (engine::Aggregate::Input& input : aggregate.inputs) {
       int64_t every_ns = 0;
       for (const size_t source : roster_.NamedBy(input.selector)) {
         if (!aggregates_[source].MayBeNamedBy(input.selector)) continue;
@@ -78,11 +78,12 @@ class Linker {
   }
 
  private:
-  static std::vector<engine::AggregateRecord> RecordsOf(const std::vector<Aggregate>& aggregates) {
+  static std::vector<engine::AggregateRecord> RecordsOf(
+      const std::vector<engine::Aggregate>& aggregates) {
     std::vector<engine::AggregateRecord> records;
     records.reserve(aggregates.size());
-    for (const Aggregate& aggregate : aggregates) {
-      records.push_back({.aggregate = std::make_shared<const Aggregate>(aggregate)});
+    for (const engine::Aggregate& aggregate : aggregates) {
+      records.push_back({.aggregate = std::make_shared<const engine::Aggregate>(aggregate)});
     }
     return records;
   }
@@ -107,7 +108,7 @@ class Linker {
   }
 
   const std::span<const AggregateRule> rules_;
-  std::vector<Aggregate>& aggregates_;
+  std::vector<engine::Aggregate>& aggregates_;
   const engine::Roster roster_;
   std::vector<size_t> levels_;  // 0 until linked.
   std::vector<size_t> path_;
@@ -115,13 +116,13 @@ class Linker {
 
 }  // namespace
 
-Result<std::vector<Aggregate>> CompileAggregates(std::span<const AggregateRule> rules,
-                                                 std::span<const LookbackRule> lookback_rules) {
+Result<std::vector<engine::Aggregate>> CompileAggregates(
+    std::span<const AggregateRule> rules, std::span<const LookbackRule> lookback_rules) {
   const auto shared = std::make_shared<const std::vector<LookbackRule>>(lookback_rules.begin(),
                                                                         lookback_rules.end());
-  std::vector<Aggregate> aggregates;
+  std::vector<engine::Aggregate> aggregates;
   for (const AggregateRule& rule : rules) {
-    Result<Aggregate> aggregate = Compile(rule, shared);
+    Result<engine::Aggregate> aggregate = Compile(rule, shared);
     if (!aggregate.ok()) return Refusal(rule, aggregate.status().message());
     aggregates.push_back(*std::move(aggregate));
   }

@@ -79,8 +79,7 @@ Result<std::optional<ChunkRecord>> Salvage(const NumberedFiles& files, const Chu
   for (const auto& [column, of_column] : runs) most_runs = std::max(most_runs, of_column.size());
   RewriteOrder order{.effort = compression::Effort::kBest,
                      .segments = record.summary.segments,
-                     .tier_ns = record.summary.tier_ns,
-                     .canceled = [] { return false; }};
+                     .tier_ns = record.summary.tier_ns};
   for (size_t run = 0; run < most_runs; ++run) {
     order.sources.push_back(std::make_shared<RunSource>(whole, damage, runs, run));
   }
@@ -91,8 +90,7 @@ Result<ChunkRecord> Seal(std::shared_ptr<const HeadView> head, uint64_t segment,
                          const NumberedFiles& files, uint64_t number, ThreadPool& threads) {
   const RewriteOrder order{.sources = {OpenSource(std::move(head))},
                            .effort = compression::Effort::kFast,
-                           .segments = {segment, segment},
-                           .canceled = [] { return false; }};
+                           .segments = {segment, segment}};
   VARVE_ASSIGN(const std::optional<ChunkRecord> record, Rewrite(order, files, number, threads));
   return *record;
 }

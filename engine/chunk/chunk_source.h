@@ -21,6 +21,7 @@ class ChunkSource : public Source {
   uint32_t row_count() const final { return chunk_->summary().rows; }
   std::span<const Label> labels() const final { return contents_->labels.labels; }
   std::span<const StoredMetric> metrics() const final { return contents_->metrics.metrics; }
+  TimeRange time_range() const final { return chunk_->summary().time_range; }
   int64_t bucket_unit_ns() const final { return chunk_->summary().bucket_unit_ns; }
 
   bool AllPresentIn(TimeRange range) const override;

@@ -72,8 +72,10 @@ Status Board::Update() {
   }
   // Seats are never removed, so one that is not listed is still believed in.
   std::erase_if(versions_, [&](const auto& known) {
-    return !present.contains(known.first) &&
-           next_.deletes.erase(known.first) + next_.holds.erase(known.first) > 0;
+    return !present.contains(known.first) && next_.deletes.erase(known.first) +
+                                                     next_.holds.erase(known.first) +
+                                                     next_.abandoned.erase(known.first) >
+                                                 0;
   });
   return {};
 }
@@ -88,6 +90,7 @@ Status Board::Load(const std::string& key, std::string_view bytes, View& view) c
   if (key.starts_with(keys::kDeletes))
     return Share(Unwrap<DeleteOrder>(bytes, name), view.deletes[key]);
   if (key.starts_with(keys::kHolds)) return Share(Unwrap<HeldKeys>(bytes, name), view.holds[key]);
+  if (key.starts_with(keys::kAbandoned)) view.abandoned.insert(key);
   if (!key.starts_with(keys::kMetadata)) return {};
   VARVE_ASSIGN(const std::string_view content, kStateFormat.Unwrap(bytes, name));
   auto metadata = std::make_shared<MetadataSet>();

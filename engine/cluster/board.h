@@ -28,6 +28,7 @@ class Board {
     std::map<std::string, std::shared_ptr<const MetadataSet>> metadata;  // By node.
     std::map<std::string, std::shared_ptr<const DeleteOrder>> deletes;   // By key.
     std::map<std::string, std::shared_ptr<const HeldKeys>> holds;        // By key.
+    std::set<std::string> abandoned;
   };
   using ViewPtr = std::shared_ptr<const View>;
 

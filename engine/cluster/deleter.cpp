@@ -55,7 +55,7 @@ Result<std::optional<BucketCut>> DeleteEverywhere(const Tombstone& tombstone,
   VARVE_TRY(node.store->Put(key, Wrap(order), std::nullopt).status());
   on_order();
   VARVE_ASSIGN(const std::optional<BucketCut> cut, Await(key, order, node, clock, board));
-  VARVE_TRY(peers.FlushAll().status());
+  VARVE_TRY(peers.RefreshAll());
   return cut;
 }
 

@@ -1,4 +1,5 @@
 #include "engine/cluster/joint_snapshot.h"
+#include "engine/read/label_lookup.h"
 
 namespace varve::engine {
 namespace {
@@ -28,18 +29,49 @@ class JointSnapshot final : public WalkingSnapshot {
  private:
   Result<SourceWalk> Walk(std::span<const Selector> selectors, TimeRange asked) const override {
     const TimeRange range = uploaded_.WithBuckets(asked);
-    VARVE_TRY(remote_.Prefetch(*uploaded_.chunks, range));
-    std::vector<SourceWalk> walks = {uploaded_.SourcesIn(range, remote_.cache())};
-    std::vector<const Tail*> needed;
-    for (const Tail& tail : tails_) {
-      if (tail.times.Overlaps(range)) needed.push_back(&tail);
-    }
-    walks.resize(1 + needed.size());
+    const std::vector<const Tail*> needed = TailsIn(range);
+    std::vector<SourceWalk> walks(1 + needed.size());
+    VARVE_ASSIGN(walks[0], WalkOfUploaded(range));
     VARVE_TRY(peers_.threads().ParallelFor(needed.size(), [&](size_t i, size_t) -> Status {
       VARVE_ASSIGN(walks[1 + i], WalkOf(*needed[i], selectors, range));
       return {};
     }));
     return InTurn(std::move(walks));
+  }
+
+  // Each writer lists its own tail, which saves sending it.
+  Result<std::vector<std::string>> List(std::optional<std::string_view> name,
+                                        std::span<const Selector> selectors,
+                                        const LookupOptions& options) const override {
+    const std::vector<const Tail*> needed = TailsIn(options.range);
+    std::vector<std::vector<std::string>> lists(needed.size());
+    VARVE_TRY(peers_.threads().ParallelFor(needed.size(), [&](size_t i, size_t) -> Status {
+      if (!needed[i]->pin) return {};
+      VARVE_ASSIGN(Reply reply,
+                   peers_.List(*needed[i]->pin, {{std::from_range, selectors}, {}, options.range},
+                               std::optional<std::string>(name)));
+      lists[i] = std::move(reply.texts);
+      return {};
+    }));
+    std::vector<SourceWalk> walks(1);
+    VARVE_ASSIGN(walks[0], WalkOfUploaded(uploaded_.WithBuckets(options.range)));
+    for (const Tail* tail : needed) {
+      if (!tail->pin) walks.push_back(tail->own.SourcesIn(options.range, remote_.cache()));
+    }
+    return LabelTextsIn(InTurn(std::move(walks)), name, selectors, options, lists);
+  }
+
+  std::vector<const Tail*> TailsIn(TimeRange range) const {
+    std::vector<const Tail*> needed;
+    for (const Tail& tail : tails_) {
+      if (tail.times.Overlaps(range)) needed.push_back(&tail);
+    }
+    return needed;
+  }
+
+  Result<SourceWalk> WalkOfUploaded(TimeRange range) const {
+    VARVE_TRY(remote_.Prefetch(*uploaded_.chunks, range));
+    return uploaded_.SourcesIn(range, remote_.cache());
   }
 
   Result<SourceWalk> WalkOf(const Tail& tail, std::span<const Selector> selectors,

@@ -23,6 +23,8 @@ inline constexpr std::string_view kWriters = "state/writers/";
 inline constexpr std::string_view kMetadata = "state/metadata/";
 inline constexpr std::string_view kDeletes = "state/deletes/";
 inline constexpr std::string_view kHolds = "state/holds/";
+// Followed by the key of a parcel that an operator has given up.
+inline constexpr std::string_view kAbandoned = "state/abandoned/";
 
 inline constexpr std::string_view kParcels = "parcels/";
 inline constexpr std::string_view kSamples = "samples/";

@@ -1,4 +1,5 @@
 #include "engine/cluster/maintainer.h"
+#include "engine/base/logging.h"
 
 namespace varve::engine {
 namespace {
@@ -28,14 +29,14 @@ Status Maintainer::Join() {
   return Joined().status();
 }
 
-Status Maintainer::Work(const Board::View& view, const std::function<bool()>& canceled) {
+Status Maintainer::Work(const Board::View& view, const Canceled& canceled) {
   const std::lock_guard working(working_);
   VARVE_ASSIGN(const auto database, Joined());
   const std::vector<History::Pending> all = history_.PendingIn(view.outboxes);
   // A parcel that cannot be adopted holds up later ones and deletes, but no other work.
   Status adopted;
   for (std::span pending = all; !pending.empty();) {
-    const Result<size_t> taken = Adopt(pending, *database, canceled);
+    const Result<size_t> taken = Adopt(pending, view, *database, canceled);
     if (adopted = taken.status(); !adopted.ok()) break;
     pending = pending.subspan(*taken);
     if (!pending.empty()) VARVE_TRY(Publish(*database));
@@ -46,11 +47,10 @@ Status Maintainer::Work(const Board::View& view, const std::function<bool()>& ca
   return deleted;
 }
 
-Status Maintainer::Compact() {
-  const auto never = [] { return false; };
+Status Maintainer::Finish(Status (Database::*upkeep)()) {
   VARVE_ASSIGN(const Board::ViewPtr view, board_.Refresh());
-  VARVE_TRY(Work(*view, never));
-  if (const std::shared_ptr<Database> open = database()) VARVE_TRY(open->Compact());
+  VARVE_TRY(Work(*view, NeverCanceled));
+  if (const std::shared_ptr<Database> open = database()) VARVE_TRY(std::invoke(upkeep, open));
   const std::lock_guard working(working_);
   VARVE_ASSIGN(const auto database, Joined());
   return Publish(*database);
@@ -98,26 +98,33 @@ Result<std::shared_ptr<LocalDatabase>> Maintainer::Joined() {
   return database_.load();
 }
 
-Result<size_t> Maintainer::Adopt(std::span<const History::Pending> pending, LocalDatabase& database,
-                                 const std::function<bool()>& canceled) {
+Result<size_t> Maintainer::Adopt(std::span<const History::Pending> pending, const Board::View& view,
+                                 LocalDatabase& database, const Canceled& canceled) {
   Chunks chunks;
   MergeLimits load{};
-  for (const auto& [node, parcel] : pending) {
+  size_t taken = 0;
+  for (; taken < pending.size(); ++taken) {
+    const auto& [node, parcel] = pending[taken];
+    const std::string key = parcel.KeyFor(node);
+    if (view.abandoned.contains(keys::Of(keys::kAbandoned, key))) {
+      Log(Severity::kWarning, "going on without {}, as asked", node_.store->NameOf(key));
+      continue;
+    }
     const ChunkRecord& record = parcel.chunk.record;
     load.file_bytes += record.file_bytes;
     load.series_bytes += record.summary.heaviest_series_bytes;
     load.index_bytes += IndexBytesOf(record.summary);
     if (chunks.size() == kMaxParcelsAtOnce || (!chunks.empty() && !limits_.Allow(load))) break;
-    chunks.push_back(remote_.Open(parcel.KeyFor(node), parcel.chunk));
+    chunks.push_back(remote_.Open(key, parcel.chunk));
   }
   VARVE_TRY(remote_.Prefetch(chunks, {}));
   Cache cache(limits_.index_bytes / 4);
   VARVE_ASSIGN(Sources sources, OpenAll(chunks, cache));
-  VARVE_TRY(database.Adopt(std::move(sources), canceled));
-  for (const auto& [node, parcel] : pending.first(chunks.size())) {
+  if (!sources.empty()) VARVE_TRY(database.Adopt(std::move(sources), canceled));
+  for (const auto& [node, parcel] : pending.first(taken)) {
     history_.adopted[node] = parcel.sequence;
   }
-  return chunks.size();
+  return taken;
 }
 
 // Outboxes are listed after orders, so a view has each parcel that was published before one of

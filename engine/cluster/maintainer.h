@@ -27,9 +27,9 @@ class Maintainer {
   // Takes the seat, unless it has.
   Status Join();
   // Adopts the parcels of `view`, carries out its deletes, and publishes all that has changed.
-  Status Work(const Board::View& view, const std::function<bool()>& canceled);
-  // As in Database.
-  Status Compact();
+  Status Work(const Board::View& view, const Canceled& canceled);
+  // Works on the bucket as it is now, runs `upkeep` on the history, and publishes that too.
+  Status Finish(Status (Database::*upkeep)());
   // Publishes what `write` stores.
   Result<WriteOutcome> Write(const std::function<Result<WriteOutcome>(Database&)>& write);
   Status Leave();
@@ -41,8 +41,8 @@ class Maintainer {
   // These require `working_`.
   Result<std::shared_ptr<LocalDatabase>> Joined();
   // Returns how many of them it took.
-  Result<size_t> Adopt(std::span<const History::Pending> pending, LocalDatabase& database,
-                       const std::function<bool()>& canceled);
+  Result<size_t> Adopt(std::span<const History::Pending> pending, const Board::View& view,
+                       LocalDatabase& database, const Canceled& canceled);
   Status CarryOutDeletes(const Board::View& view, LocalDatabase& database);
   Status Publish(LocalDatabase& database);
 

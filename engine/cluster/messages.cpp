@@ -9,6 +9,7 @@ void Question::Put(Bytes& out) const {
   PutVarint(known_sequence, out);
   PutVarint(ticket, out);
   scope.Put(out);
+  if (label) PutText(*label, out);
 }
 
 Question Question::Read(WireReader& reader) {
@@ -17,6 +18,7 @@ Question Question::Read(WireReader& reader) {
   question.known_sequence = reader.Varint();
   question.ticket = reader.Varint();
   question.scope = Tombstone::Read(reader);
+  if (!reader.empty()) question.label = reader.Text();
   if (question.kind > kFlush) reader.Fail();
   return question;
 }
@@ -30,6 +32,8 @@ void Reply::Put(Bytes& out) const {
   PutFixed(times, out);
   PutText(chunk, out);
   if (!chunk.empty()) summary.Put(out);
+  PutVarint(texts.size(), out);
+  for (const std::string& text : texts) PutText(text, out);
 }
 
 Reply Reply::Read(WireReader& reader) {
@@ -39,6 +43,8 @@ Reply Reply::Read(WireReader& reader) {
   reply.times = reader.Fixed<TimeRange>();
   reply.chunk = reader.Text();
   if (!reply.chunk.empty()) reply.summary = ChunkSummary::Read(reader);
+  reply.texts.resize(reader.Count());
+  for (std::string& text : reply.texts) text = reader.Text();
   return reply;
 }
 

@@ -15,7 +15,9 @@ struct Question {
     kNothing,  // But to release tickets.
     kPin,      // To keep its tail, which is what it has not uploaded, as it is now.
     kRead,     // For a part of a pinned tail.
-    kFlush,    // To upload its tail and then to look at the bucket.
+    kList,     // For the labels of such a part.
+    kRefresh,  // To look at the bucket.
+    kFlush,    // To upload its tail first.
   };
 
   void Put(Bytes& out) const;
@@ -24,8 +26,9 @@ struct Question {
   Kind kind = kNothing;
   std::vector<uint64_t> released;
   uint64_t known_sequence = 0;  // The last of the outbox that the asker has.
-  uint64_t ticket = 0;          // These two are for kRead.
+  uint64_t ticket = 0;          // These two are for kRead and kList.
   Tombstone scope;
+  std::optional<std::string> label;  // Whose values to list, if not the names.
 };
 
 struct Reply {
@@ -41,6 +44,7 @@ struct Reply {
   // For kRead, unless nothing was found.
   std::string chunk;
   ChunkSummary summary;
+  std::vector<std::string> texts;  // For kList, sorted.
 };
 
 }  // namespace varve::engine

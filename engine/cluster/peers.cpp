@@ -21,6 +21,13 @@ Result<Reply> Peers::Read(const Pin& pin, Tombstone scope) {
   return Ask(pin.peer, {.kind = Question::kRead, .ticket = pin.ticket, .scope = std::move(scope)});
 }
 
+Result<Reply> Peers::List(const Pin& pin, Tombstone scope, std::optional<std::string> label) {
+  return Ask(pin.peer, {.kind = Question::kList,
+                        .ticket = pin.ticket,
+                        .scope = std::move(scope),
+                        .label = std::move(label)});
+}
+
 Result<std::set<std::string>> Peers::FlushAll() {
   std::vector<std::string> nodes(links_.size());
   VARVE_TRY(threads_.ParallelFor(nodes.size(), [&](size_t peer, size_t) -> Status {
@@ -29,6 +36,11 @@ Result<std::set<std::string>> Peers::FlushAll() {
     return {};
   }));
   return std::set(std::from_range, nodes);
+}
+
+Status Peers::RefreshAll() {
+  return threads_.ParallelFor(
+      links_.size(), [&](size_t peer, size_t) { return Ask(peer, {Question::kRefresh}).status(); });
 }
 
 void Peers::ReleaseIdle() {
@@ -43,7 +55,7 @@ Result<Reply> Peers::Ask(size_t peer, Question question) {
   question.released = std::exchange(links_[peer].released, {});
   lock.unlock();
   Peer& asked = *links_[peer].peer;
-  const Result<std::string> bytes = asked.Ask(Wrap(question), question.kind == Question::kFlush);
+  const Result<std::string> bytes = asked.Ask(Wrap(question), question.kind >= Question::kRefresh);
   Result<Reply> reply = bytes.ok() ? Unwrap<Reply>(*bytes, "its reply") : bytes.status();
   if (reply.ok()) return reply;
   return Error(StatusCode::kUnavailable, "the peer {} failed: {}", asked.name(),

@@ -31,8 +31,10 @@ class Peers {
 
   Result<Pins> PinAll();
   Result<Reply> Read(const Pin& pin, Tombstone scope);
+  Result<Reply> List(const Pin& pin, Tombstone scope, std::optional<std::string> label);
   // Returns their nodes.
   Result<std::set<std::string>> FlushAll();
+  Status RefreshAll();
   // Sends the releases that no later question has taken along.
   void ReleaseIdle();
 

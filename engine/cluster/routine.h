@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "engine/base/canceled.h"
 #include "engine/base/status.h"
 
 namespace varve::engine {
@@ -15,7 +16,7 @@ namespace varve::engine {
 // Does a job again and again on a thread of its own. A failure is logged when it begins and ends.
 class Routine {
  public:
-  using Job = std::function<Status(const std::function<bool()>& canceled)>;
+  using Job = std::function<Status(const Canceled& canceled)>;
 
   // `title` is as in "uploading".
   Routine(std::string title, std::chrono::milliseconds pause, Job job);

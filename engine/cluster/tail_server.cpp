@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "engine/merge/rewrite.h"
+#include "engine/read/label_lookup.h"
 
 namespace varve::engine {
 namespace {
@@ -37,11 +38,11 @@ Result<Reply> TailServer::Answer(const Question& question) {
 
   Reply reply{node_};
   if (question.kind == Question::kPin) VARVE_TRY(AddPin(question, reply));
-  if (question.kind == Question::kRead) VARVE_TRY(Read(question, reply));
-  if (question.kind == Question::kFlush) {
-    VARVE_TRY(writer_.Flush());
-    VARVE_TRY(board_.Refresh().status());
+  if (question.kind == Question::kRead || question.kind == Question::kList) {
+    VARVE_TRY(Search(question, reply));
   }
+  if (question.kind == Question::kFlush) VARVE_TRY(writer_.Flush());
+  if (question.kind >= Question::kRefresh) VARVE_TRY(board_.Refresh().status());
   if (const Board::ViewPtr view = board_.Latest())
     reply.history_revision = view->maintainer->revision;
   return reply;
@@ -64,7 +65,7 @@ Status TailServer::AddPin(const Question& question, Reply& reply) {
   return {};
 }
 
-Status TailServer::Read(const Question& question, Reply& reply) {
+Status TailServer::Search(const Question& question, Reply& reply) {
   std::unique_lock lock(mutex_);
   const auto pin = pins_.find(question.ticket);
   if (pin == pins_.end()) {
@@ -77,13 +78,22 @@ Status TailServer::Read(const Question& question, Reply& reply) {
 
   readers_.acquire();
   const absl::Cleanup release = [this] { readers_.release(); };
-  const Tombstones others = Complement(question.scope);
-  RewriteOrder order{.effort = compression::Effort::kFast, .canceled = [] { return false; }};
+  const Tombstone& scope = question.scope;
+  const SourceWalk sources = tail.SourcesIn(scope.range, cache_);
+  if (question.kind == Question::kRead) return Pack(sources, scope, reply);
+  const LookupOptions options{.range = scope.range, .budget = {.memory_bytes = max_reply_bytes_}};
+  VARVE_ASSIGN(reply.texts, LabelTextsIn(sources, question.label, scope.selectors, options));
+  return {};
+}
+
+Status TailServer::Pack(const SourceWalk& sources, const Tombstone& scope, Reply& reply) {
+  const Tombstones others = Complement(scope);
+  RewriteOrder order{.effort = compression::Effort::kFast};
   const auto add = [&](const std::shared_ptr<const Source>& source) -> Status {
     VARVE_ASSIGN(order.sources.emplace_back(), std::make_shared<Erasures>(others)->Apply(source));
     return {};
   };
-  VARVE_TRY(tail.SourcesIn(question.scope.range, cache_).run(add));
+  VARVE_TRY(sources.run(add));
   const auto create = [&] { return std::make_unique<StringFile>(reply.chunk, max_reply_bytes_); };
   VARVE_ASSIGN(const auto record, RewriteInto(order, create, 0, threads_));
   if (record) reply.summary = record->summary;

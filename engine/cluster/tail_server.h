@@ -32,7 +32,8 @@ class TailServer {
   };
 
   Status AddPin(const Question& question, Reply& reply);
-  Status Read(const Question& question, Reply& reply);
+  Status Search(const Question& question, Reply& reply);
+  Status Pack(const SourceWalk& sources, const Tombstone& scope, Reply& reply);
 
   const std::string node_;
   Writer& writer_;

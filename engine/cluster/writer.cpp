@@ -1,5 +1,7 @@
 #include "engine/cluster/writer.h"
 
+#include <deque>
+
 #include "engine/base/hash.h"
 #include "engine/cluster/remote_chunks.h"
 
@@ -7,8 +9,6 @@ namespace varve::engine {
 namespace {
 
 constexpr size_t kMaxChunksAtStop = 8;
-
-bool Never() { return false; }
 
 }  // namespace
 
@@ -43,7 +43,7 @@ Status Writer::Join() {
   return {};
 }
 
-Status Writer::Work(const std::function<bool()>& canceled) {
+Status Writer::Work(const Canceled& canceled) {
   VARVE_TRY(Join());
   const std::lock_guard uploading(uploading_);
   // While uploads fail, heads are left to fill.
@@ -61,7 +61,7 @@ Status Writer::Flush() {
   VARVE_TRY(Join());
   const std::lock_guard uploading(uploading_);
   VARVE_TRY(local_.Seal());
-  VARVE_TRY(UploadSealed(Never));
+  VARVE_TRY(UploadSealed(NeverCanceled));
   return UploadMetadata();
 }
 
@@ -86,10 +86,12 @@ Result<Writer::Moment> Writer::TakeMoment() {
   return moment;
 }
 
-Status Writer::UploadSealed(const std::function<bool()>& canceled) {
-  for (size_t left = local_.TakeStock().chunks->size(); left > 0; --left) {
+Status Writer::UploadSealed(const Canceled& canceled) {
+  // Each is let go as it is dropped, which frees its file.
+  for (std::deque sealed(std::from_range, *local_.TakeStock().chunks); !sealed.empty();
+       sealed.pop_front()) {
     if (canceled()) return {StatusCode::kCanceled, "the server is stopping"};
-    const LiveChunk chunk = local_.TakeStock().chunks->front();
+    const LiveChunk& chunk = sealed.front();
     if (chunk->summary().segments.last > uploaded_segment_) VARVE_TRY(Upload(chunk));
     VARVE_TRY(local_.Drop(chunk));
   }
@@ -122,9 +124,7 @@ Status Writer::UploadMetadata() {
   const auto uploaded = view->metadata.find(options_.name);
   MetadataSet all = uploaded == view->metadata.end() ? MetadataSet() : *uploaded->second;
   if (!metadata_checksum_) metadata_checksum_ = Checksum(all.Encode().view(), 0);
-  for (const std::string& scope : local_.MetadataScopes()) {
-    for (const MetricMetadata& one : local_.Metadata(scope)) all.by_scope[scope][one.name] = one;
-  }
+  for (const std::string& scope : local_.MetadataScopes()) all.Set(local_.Metadata(scope), scope);
   const Bytes encoded = all.Encode();
   const uint64_t checksum = Checksum(encoded.view(), 0);
   if (checksum == metadata_checksum_) return {};

@@ -28,7 +28,7 @@ class Writer {
   // Takes the seat, unless it has.
   Status Join();
   // Does the uploads that are due, until `canceled`.
-  Status Work(const std::function<bool()>& canceled);
+  Status Work(const Canceled& canceled);
   // Uploads all that was written so far.
   Status Flush();
   // Gives up the seat, if that leaves nothing behind and does not take long. Comes last.
@@ -40,7 +40,7 @@ class Writer {
 
  private:
   // These require `uploading_`.
-  Status UploadSealed(const std::function<bool()>& canceled);
+  Status UploadSealed(const Canceled& canceled);
   Status Upload(const LiveChunk& chunk);
   Status UploadMetadata();
 

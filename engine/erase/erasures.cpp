@@ -14,6 +14,7 @@ class Erasures::MaskedSource final : public Source {
   uint32_t row_count() const override { return whole_->row_count(); }
   std::span<const Label> labels() const override { return whole_->labels(); }
   std::span<const StoredMetric> metrics() const override { return whole_->metrics(); }
+  TimeRange time_range() const override { return whole_->time_range(); }
   int64_t bucket_unit_ns() const override { return whole_->bucket_unit_ns(); }
   bool AllPresentIn(TimeRange) const override { return false; }
   double EstimateSamplesPerSeries(TimeRange range) const override {

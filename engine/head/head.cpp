@@ -48,6 +48,7 @@ void Head::Apply(std::shared_ptr<const TableView> table, const Entries& entries)
 
     const bool rising = page.rising && (page.count == 0 || page.times().back() < time);
     if (page.count == page.capacity || page.shape != shape_number) {
+      if (page.memory == nullptr) state_.latest_start = std::max(state_.latest_start, time);
       StartPage(page, shape_number, columns);
     }
     page.rising = rising;

@@ -46,17 +46,20 @@ struct HeadView {
   std::vector<std::shared_ptr<Block>> newest_pages;  // A null block has no samples.
   std::shared_ptr<Arena> arena;
   TimeRange time_range = TimeRange::Empty();
-  uint64_t log_bytes = 0;  // The size of its segment.
+  Timestamp latest_start = kMinTimestamp;  // Of the first points that rows were given.
+  uint64_t log_bytes = 0;                  // The size of its segment.
   uint64_t samples = 0;
   uint64_t series = 0;  // Counting each row by its first shape.
   uint32_t active_rows = 0;
 
   // Null if the row has no samples here.
   const Page* NewestPage(uint32_t row) const {
-    const Block* block = newest_pages[row / kRowsPerBlock].get();
-    if (block == nullptr) return nullptr;
-    const Page& page = (*block)[row % kRowsPerBlock];
-    return page.memory == nullptr ? nullptr : &page;
+    const bool has_any = newest_pages[row / kRowsPerBlock] && PageOf(row).memory != nullptr;
+    return has_any ? &PageOf(row) : nullptr;
+  }
+  // The same for a row that has, without a look at the page.
+  const Page& PageOf(uint32_t row) const {
+    return (*newest_pages[row / kRowsPerBlock])[row % kRowsPerBlock];
   }
 };
 

@@ -6,18 +6,25 @@
 
 namespace varve::engine {
 
-// A row's pages are a chain, each link of which would miss the processor's cache. So each call
-// takes one step along the chains of the last few rows, whose links earlier calls have fetched.
+// A row's pages are a chain, each link of which would miss the processor's cache. So the chains of
+// the next rows are followed ahead, a link at every other call, which gives each time to arrive.
 void HeadReader::Prefetch(const Part& part) {
   if (part.times == std::exchange(prefetched_row_, part.times)) return;
-  for (const Page*& page : prefetched_pages_) {
-    if (page == nullptr || page->memory == nullptr) continue;
-    page = &page->previous();
-    __builtin_prefetch(page->memory);
-  }
-  const Page*& newest = prefetched_pages_[prefetch_count_++ % prefetched_pages_.size()];
-  newest = head_.NewestPage(part.times);
-  __builtin_prefetch(newest->memory);
+  const size_t turn = prefetch_count_++;
+  for (size_t i = turn % 2; i < chains_.size(); i += 2) Advance(chains_[i]);
+  const Page* newest = &head_.PageOf(part.times);
+  __builtin_prefetch(newest);
+  chains_[turn % chains_.size()] = {newest, nullptr, static_cast<uint32_t>(part.values >> 32)};
+}
+
+inline void HeadReader::Advance(Chain& chain) const {
+  const Page* page = std::exchange(chain.next, nullptr);
+  if (page == nullptr || page->memory == nullptr) return;
+  if (chain.newer && chain.newer->rising && chain.newer->times()[0] <= loaded_range_.first) return;
+  __builtin_prefetch(page->memory);
+  __builtin_prefetch(&page->times().back());
+  __builtin_prefetch(page->column(chain.column).data());
+  chain = {&page->previous(), page, chain.column};
 }
 
 Result<PartReader::Times> HeadReader::Seek(const Part& part, TimeRange range, size_t max_samples) {
@@ -28,7 +35,7 @@ Result<PartReader::Times> HeadReader::Seek(const Part& part, TimeRange range, si
     loaded_range_ = range;
     times_page_ = nullptr;
   }
-  cells_ = row_.CellsOf(part.values);
+  cells_ = row_.CellsOf(static_cast<uint32_t>(part.values));
   size_t count = 0;
   for (const RowColumns::Cell& cell : cells_) count += cell.page->count;
   // A narrower range would not help with a row that is out of order, and a head's size is bounded.

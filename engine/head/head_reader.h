@@ -8,7 +8,8 @@
 
 namespace varve::engine {
 
-// Reads a head's parts, in which `times` is the row and `values` the metric.
+// Reads a head's parts, in which `times` is the row. The low half of `values` is the metric, and
+// the high half a column that each of the row's pages has, which is the one worth prefetching.
 class HeadReader final : public PartReader {
  public:
   explicit HeadReader(const HeadView& head) : head_(head), row_(head) {}
@@ -24,6 +25,13 @@ class HeadReader final : public PartReader {
   bool SharesTimes() const override { return false; }
 
  private:
+  struct Chain {
+    const Page* next;   // Null once it has ended.
+    const Page* newer;  // The one before that, if any.
+    uint32_t column;
+  };
+
+  void Advance(Chain& chain) const;
   // Copies the times of `cells_`, and returns whether they differ from those held before.
   bool GatherTimes(size_t count);
 
@@ -38,7 +46,7 @@ class HeadReader final : public PartReader {
 
   uint64_t prefetched_row_ = UINT64_MAX;
   size_t prefetch_count_ = 0;
-  std::array<const Page*, kPrefetchSeries> prefetched_pages_{};
+  std::array<Chain, kPrefetchSeries> chains_{};
 };
 
 }  // namespace varve::engine

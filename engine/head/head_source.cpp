@@ -29,6 +29,7 @@ class HeadSource final : public Source {
   std::span<const Label> labels() const override { return table_.labels.span(); }
   std::span<const StoredMetric> metrics() const override { return table_.metrics.span(); }
 
+  TimeRange time_range() const override { return head_->time_range; }
   int64_t bucket_unit_ns() const override { return 0; }
 
   // The table also holds what earlier heads and refused points brought.
@@ -63,6 +64,10 @@ class HeadSource final : public Source {
   const Page* NewestPage(uint32_t row) const {
     return row < row_count() ? head_->NewestPage(row) : nullptr;
   }
+  // True only if each row that has samples here has one in `range`.
+  bool HasEachRowIn(TimeRange range) const {
+    return range.Contains({head_->time_range.first, head_->latest_start});
+  }
   Texts MetricsPresent(TimeRange range) const;
 
   const std::shared_ptr<const HeadView> head_;
@@ -72,7 +77,7 @@ class HeadSource final : public Source {
 std::optional<Texts> HeadSource::ListPresent(std::optional<std::string_view> name,
                                              TimeRange range) const {
   if (name == kNameLabel) return MetricsPresent(range);
-  const bool holds_all = range.Contains(head_->time_range);
+  const bool holds_all = HasEachRowIn(range);
   Texts texts = table_.index->TagsOfRows(table_, name, [&](uint32_t row) {
     const Page* newest = NewestPage(row);
     return newest != nullptr && (holds_all || HasPointInChain(*newest, range));
@@ -136,6 +141,7 @@ void HeadSource::SortRows(Buffer<uint32_t>& rows, std::span<const uint32_t> labe
 Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                            std::optional<TimeRange> present_in, Hits& hits) const {
   if (present_in && present_in->Contains(head_->time_range)) present_in.reset();
+  const bool checks_rows = present_in && !HasEachRowIn(*present_in);
   std::optional<RowColumns> columns;
   for (const uint32_t row : rows) {
     const Page* newest = head_->NewestPage(row);
@@ -143,17 +149,20 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
     // Rows come in label order when sealed, which is no order of memory.
     __builtin_prefetch(table_.LabelsOf(row).data());
     const auto is_wanted = [&](uint32_t metric) { return wanted.empty() || wanted[metric]; };
-    const auto add = [&](uint32_t metric, const auto& has_type) {
+    const auto add = [&](uint32_t metric, size_t column, const auto& has_type) {
       hits.series.push_back({&table_.metrics[metric], table_.TagsOf(row),
                              has_type(ValueType::kString), has_type(ValueType::kHistogram)});
-      hits.parts.push_back({.times = row, .values = metric, .size = newest->capacity * 4U});
+      hits.parts.push_back(
+          {.times = row, .values = column << 32 | metric, .size = newest->capacity * 4U});
     };
 
     if (newest->one_shape) {
-      if (present_in && !HasPointInChain(*newest, *present_in)) continue;
-      for (const auto [metric, type] : table_.shapes[newest->shape].columns) {
+      if (checks_rows && !HasPointInChain(*newest, *present_in)) continue;
+      const std::span<const Column> shape = table_.shapes[newest->shape].columns;
+      for (size_t column = 0; column < shape.size(); ++column) {
+        const auto [metric, type] = shape[column];
         if (metric == Column::kOverridden || !is_wanted(metric)) continue;
-        add(metric, [&](ValueType asked) { return type == asked; });
+        add(metric, column, [&](ValueType asked) { return type == asked; });
       }
       continue;
     }
@@ -165,7 +174,7 @@ Status HeadSource::Collect(std::span<const uint32_t> rows, const MetricMask& wan
       const std::span<const RowColumns::Cell> cells = columns->CellsOf(metric);
       const auto is_present = [&](const auto& cell) { return HasPointIn(*cell.page, *present_in); };
       if (present_in && std::ranges::none_of(cells, is_present)) continue;
-      add(metric, [&](ValueType asked) {
+      add(metric, 0, [&](ValueType asked) {
         return std::ranges::contains(cells, asked, &RowColumns::Cell::type);
       });
     }

@@ -13,6 +13,7 @@ void RowColumns::Load(const Page& newest, TimeRange range) {
   for (const Page* page = &newest; page->memory != nullptr; page = &page->previous()) {
     if (page->rising && page->times().back() < range.first) break;
     if (!page->rising || page->times().front() <= range.last) pages_.push_back(page);
+    if (page->rising && page->times().front() <= range.first) break;
   }
   if (links_hold) return;
 

@@ -182,8 +182,7 @@ Status BucketImporter::WriteTier(int64_t width_ns, std::span<const Bucket> bucke
   };
   const RewriteOrder order{.sources = {OpenBuckets(table, entries, buckets)},
                            .effort = compression::Effort::kBest,
-                           .tier_ns = width_ns,
-                           .canceled = [] { return false; }};
+                           .tier_ns = width_ns};
   ThreadPool this_thread(1);
   return publisher_.PublishInSpareRoom(order, this_thread, admit);
 }

@@ -49,6 +49,7 @@ class BucketSource final : public Source {
                int64_t unit_ns)
       : indexes_(std::move(indexes)), buckets_(buckets), unit_ns_(unit_ns) {}
 
+  TimeRange time_range() const override { return indexes_->time_range(); }
   int64_t bucket_unit_ns() const override { return unit_ns_; }
   Status Collect(std::span<const uint32_t> rows, const MetricMask& wanted,
                  std::optional<TimeRange> present_in, Hits& hits) const override {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "compression/block.h"
+#include "engine/base/canceled.h"
 #include "engine/base/thread_pool.h"
 #include "engine/chunk/chunk.h"
 
@@ -14,9 +15,9 @@ struct RewriteOrder {
   compression::Effort effort;
   SegmentRange segments;  // As in the ChunkSummary.
   int64_t tier_ns = 0;
-  bool downsample = false;         // To that tier.
-  size_t max_samples = SIZE_MAX;   // A series with more fails with kLimit.
-  std::function<bool()> canceled;  // Polled from many threads. True fails with kCanceled.
+  bool downsample = false;        // To that tier.
+  size_t max_samples = SIZE_MAX;  // A series with more fails with kLimit.
+  Canceled canceled = NeverCanceled;
 };
 
 // Writes all that the sources hold as chunk `number`, and makes it durable. Sealing, merging and

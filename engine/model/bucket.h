@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -22,8 +23,14 @@ struct Bucket {
     sum += later.sum;
     min = later.min < min || std::isnan(min) ? later.min : min;
     max = later.max > max || std::isnan(max) ? later.max : max;
-    reset_sum += later.reset_sum + (later.first < last ? last : 0);
+    reset_sum += ResetsAddedBy(later);
     last = later.last;
+  }
+
+  // With a mask for a branch, which a gauge would take at random.
+  double ResetsAddedBy(const Bucket& later) const {
+    const uint64_t falls = -static_cast<uint64_t>(later.first < last);
+    return later.reset_sum + std::bit_cast<double>(std::bit_cast<uint64_t>(last) & falls);
   }
 
   // The times that it covers: (t - width, t] for a multiple t of the width. Requires: a width.
@@ -63,7 +70,7 @@ class BucketBuilder {
     }
     const double sum = bucket_.sum;
     const double reset_sum = bucket_.reset_sum;
-    const double reset = later.reset_sum + (later.first < bucket_.last ? bucket_.last : 0);
+    const double reset = bucket_.ResetsAddedBy(later);
     bucket_.Add(later);
     sum_error_ += RoundingError(sum, later.sum);
     reset_error_ += RoundingError(reset_sum, reset);

@@ -95,31 +95,20 @@ Result<Texts> ListUsed(const Source& source, std::optional<std::string_view> nam
   return texts;
 }
 
-Result<std::vector<std::string>> Gather(const SourceWalk& sources,
-                                        std::optional<std::string_view> name,
-                                        std::span<const Selector> selectors,
-                                        const LookupOptions& options) {
+}  // namespace
+
+Result<std::vector<std::string>> LabelTextsIn(
+    const SourceWalk& sources, std::optional<std::string_view> name,
+    std::span<const Selector> selectors, const LookupOptions& options,
+    std::span<const std::vector<std::string>> found_elsewhere) {
+  if (name == kMeasurementLabel) return std::vector<std::string>();
   TextSet texts(options);
   VARVE_TRY(sources.run([&](const std::shared_ptr<const Source>& source) -> Status {
     VARVE_ASSIGN(Texts used, ListUsed(*source, name, selectors, options.range));
     return texts.Add(std::move(used));
   }));
+  for (const auto& list : found_elsewhere) VARVE_TRY(texts.Add({list.begin(), list.end()}));
   return std::move(texts).Take();
-}
-
-}  // namespace
-
-Result<std::vector<std::string>> LabelNamesIn(const SourceWalk& sources,
-                                              std::span<const Selector> selectors,
-                                              const LookupOptions& options) {
-  return Gather(sources, std::nullopt, selectors, options);
-}
-
-Result<std::vector<std::string>> LabelValuesIn(const SourceWalk& sources, std::string_view name,
-                                               std::span<const Selector> selectors,
-                                               const LookupOptions& options) {
-  if (name == kMeasurementLabel) return std::vector<std::string>();
-  return Gather(sources, name, selectors, options);
 }
 
 }  // namespace varve::engine

@@ -9,12 +9,10 @@
 
 namespace varve::engine {
 
-// Snapshot::LabelNames and Snapshot::LabelValues over `sources`.
-Result<std::vector<std::string>> LabelNamesIn(const SourceWalk& sources,
-                                              std::span<const Selector> selectors,
-                                              const LookupOptions& options);
-Result<std::vector<std::string>> LabelValuesIn(const SourceWalk& sources, std::string_view name,
-                                               std::span<const Selector> selectors,
-                                               const LookupOptions& options);
+// Snapshot::LabelValues of `name`, or with none Snapshot::LabelNames, for some sources.
+Result<std::vector<std::string>> LabelTextsIn(
+    const SourceWalk& sources, std::optional<std::string_view> name,
+    std::span<const Selector> selectors, const LookupOptions& options,
+    std::span<const std::vector<std::string>> found_elsewhere = {});
 
 }  // namespace varve::engine

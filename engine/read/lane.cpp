@@ -1,6 +1,7 @@
 #include "engine/read/lane.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compression/block.h"
 
@@ -18,9 +19,10 @@ TimeRange Narrowed(TimeRange range, const TimeRanges* kept) {
 }  // namespace
 
 Lane::Lane(const Sources& sources, bool of_buckets, size_t max_samples)
-    : sources_(sources),
-      of_buckets_(of_buckets),
-      max_samples_(std::min<size_t>(max_samples, UINT32_MAX)) {}
+    : of_buckets_(of_buckets), max_samples_(std::min<size_t>(max_samples, UINT32_MAX)) {
+  inputs_.reserve(sources.size());
+  for (const auto& source : sources) inputs_.push_back({*source, source->time_range()});
+}
 
 Status Lane::Seek(std::span<const Part> parts, TimeRange range, bool limited) {
   const size_t max_samples = limited ? max_samples_ : UINT32_MAX;
@@ -29,7 +31,8 @@ Status Lane::Seek(std::span<const Part> parts, TimeRange range, bool limited) {
   decoded_count_ = 0;
   for (const Part& part : parts) {
     const TimeRange wanted = Narrowed(range, part.kept);
-    if (part.holds_buckets != of_buckets_ || wanted.empty()) continue;
+    if (part.holds_buckets != of_buckets_ || wanted.Within(inputs_[part.source].times).empty())
+      continue;
     PartReader& reader = ReaderOf(part);
     const Result<PartReader::Times> found =
         reader.Seek(part, wanted, max_samples - std::min(max_samples, decoded_count_));
@@ -104,13 +107,6 @@ Result<bool> Lane::Skim(std::span<const Part> parts, TimeRange range, const Wind
   return true;
 }
 
-PartReader& Lane::ReaderOf(const Part& part) {
-  if (readers_.empty()) readers_.resize(sources_.size());
-  std::unique_ptr<PartReader>& reader = readers_[part.source];
-  if (!reader) reader = sources_[part.source]->NewReader();
-  return *reader;
-}
-
 void Lane::ArrangeTimes() {
   ++times_stamp_;
   std::span<const Timestamp> times;
@@ -142,35 +138,41 @@ void Lane::ArrangeTimes() {
 // Late samples are usually few. So take those that keep rising as they come, sort only the rest,
 // and merge the two.
 void Lane::FindOrder(std::span<const Timestamp> times) {
-  Buffer<uint32_t> on_time;
-  std::vector<std::pair<Timestamp, uint32_t>> late;
-  on_time.reserve(times.size());
+  on_time_.resize(times.size());
+  late_.clear();
+  const uint32_t* next = on_time_.begin();
+  uint32_t* on_time_end = on_time_.begin();
   uint32_t i = 0;
   for (const Piece& piece : pieces_) {
-    for (const uint32_t end = i + piece.found.times.size(); i < end; ++i) {
-      if (piece.kept != nullptr && !piece.kept->Contains(times[i])) continue;
-      if (on_time.empty() || times[on_time.back()] < times[i]) {
-        on_time.push_back(i);
+    for (const uint32_t end = i + piece.found.times.size(); i < end;) {
+      if (piece.kept != nullptr && !piece.kept->Contains(times[i])) {
+        ++i;
+      } else if (on_time_end != next && times[i] <= times[on_time_end[-1]]) {
+        late_.emplace_back(times[i], i);
+        ++i;
       } else {
-        late.emplace_back(times[i], i);
+        const uint32_t count = piece.found.rising && piece.kept == nullptr ? end - i : 1;
+        std::iota(on_time_end, on_time_end + count, i);
+        on_time_end += count;
+        i += count;
       }
     }
   }
-  if (!std::ranges::is_sorted(late)) std::ranges::stable_sort(late);
+  if (!std::ranges::is_sorted(late_)) std::ranges::sort(late_);
 
-  order_.clear();
-  order_.reserve(times.size());
-  const uint32_t* next = on_time.begin();
-  for (const auto& [time, index] : late) {
-    while (next != on_time.end() && times[*next] <= time) order_.push_back(*next++);
-    // A late sample was written after any that is already in place for its time.
-    if (!order_.empty() && times[order_.back()] == time) {
-      order_.back() = index;
-    } else {
-      order_.push_back(index);
+  constexpr ptrdiff_t kStride = 16;
+  order_.resize(times.size());
+  uint32_t* out = order_.begin();
+  for (const auto& [time, index] : late_) {
+    for (; on_time_end - next >= kStride && times[next[kStride - 1]] <= time; next += kStride) {
+      out = std::copy_n(next, kStride, out);
     }
+    while (next != on_time_end && times[*next] <= time) *out++ = *next++;
+    // A late sample was written after any that is already in place for its time.
+    if (out != order_.begin() && times[out[-1]] == time) --out;
+    *out++ = index;
   }
-  order_.Append({next, std::as_const(on_time).end()});
+  order_.resize(std::copy_n(next, on_time_end - next, out) - order_.begin());
 }
 
 template <typename T>

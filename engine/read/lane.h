@@ -17,7 +17,9 @@ class Lane {
   Lane(const Sources& sources, bool of_buckets, size_t max_samples);
 
   void Prefetch(std::span<const Part> parts) {
-    for (const Part& part : parts) ReaderOf(part).Prefetch(part);
+    for (const Part& part : parts) {
+      if (inputs_[part.source].times.Overlaps(range_)) ReaderOf(part).Prefetch(part);
+    }
   }
 
   // `parts` are in the order of their sources. `limited` is whether `max_samples` holds.
@@ -42,16 +44,25 @@ class Lane {
     PartReader::Times found;
   };
 
-  PartReader& ReaderOf(const Part& part);
+  struct Input {
+    const Source& source;
+    TimeRange times;
+    std::unique_ptr<PartReader> reader;
+  };
+
+  PartReader& ReaderOf(const Part& part) {
+    Input& input = inputs_[part.source];
+    if (!input.reader) input.reader = input.source.NewReader();
+    return *input.reader;
+  }
   void ArrangeTimes();
   void FindOrder(std::span<const Timestamp> times);
   template <typename T>
   std::span<const T> Arrange(const Buffer<T>& decoded, Buffer<T>& scratch) const;
 
-  const Sources& sources_;
   const bool of_buckets_;
   const size_t max_samples_;
-  std::vector<std::unique_ptr<PartReader>> readers_;
+  std::vector<Input> inputs_;
 
   // How the pieces' samples, laid end to end, become the result. Neighbouring series mostly share
   // their times, so this is worked out again only when those change.
@@ -60,6 +71,8 @@ class Lane {
   size_t decoded_count_ = 0;
   bool reordered_ = false;
   Buffer<uint32_t> order_;  // If so, which to keep, in rising time.
+  Buffer<uint32_t> on_time_;
+  std::vector<std::pair<Timestamp, uint32_t>> late_;
   size_t first_kept_ = 0;
   std::span<const Timestamp> times_;
   uint64_t times_stamp_ = 1;

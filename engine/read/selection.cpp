@@ -87,7 +87,7 @@ class SeriesJoin {
  private:
   // A loop of its own for each kind of memory access lets the processor overlap their cache misses.
   void FindOwners(const Hits& batch) {
-    constexpr size_t kPrefetch = 8;
+    constexpr size_t kPrefetch = 16;
     const size_t count = batch.series.size();
     batch_identities_.resize(count);
     batch_owners_.resize(count);
@@ -99,14 +99,15 @@ class SeriesJoin {
       }
       batch_identities_[i] = series.metric->name.fingerprint + tags;
     }
-    // Chunks list their series in one order, so the next is usually the one after the last.
+    // Chunks list their series in one order, so the next is usually the one after the last. In a
+    // head's order that guess would only wait for memory, so it rests until it would have held.
     for (size_t i = 0; i < count; ++i) {
       const Fingerprint identity = batch_identities_[i];
-      if (expected_ >= identities_.size() || identities_[expected_] != identity) {
+      if (!in_step_ || expected_ >= identities_.size() || identities_[expected_] != identity) {
         index_.prefetch(batch_identities_[std::min(i + kPrefetch, count - 1)]);
         const auto [entry, added] = index_.try_emplace(identity, identities_.size());
         if (added) identities_.push_back(identity);
-        expected_ = entry->second;
+        in_step_ = std::exchange(expected_, entry->second) == entry->second;
       }
       batch_owners_[i] = expected_++;
     }
@@ -125,6 +126,7 @@ class SeriesJoin {
   absl::flat_hash_map<Fingerprint, uint32_t, Fingerprint::Hash> index_;
   Buffer<Fingerprint> identities_;
   uint32_t expected_ = 0;
+  bool in_step_ = false;
   Buffer<uint32_t> last_rank_;  // Of the newest part of each series.
   Buffer<Fingerprint> batch_identities_;
   Buffer<uint32_t> batch_owners_;

@@ -72,7 +72,7 @@ using Texts = std::vector<std::string_view>;
 class Interleaving;
 
 // How many series ahead of a read its parts are prefetched.
-inline constexpr size_t kPrefetchSeries = 8;
+inline constexpr size_t kPrefetchSeries = 16;
 
 // Reads the parts of one source, erased times included. For one thread.
 class PartReader {
@@ -120,6 +120,8 @@ class Source {
   virtual std::span<const Label> labels() const = 0;
   virtual std::span<const StoredMetric> metrics() const = 0;
 
+  // Holds all of its times.
+  virtual TimeRange time_range() const = 0;
   // A common multiple of the widths of its buckets, or 0 if it has none.
   virtual int64_t bucket_unit_ns() const = 0;
 
@@ -153,7 +155,7 @@ class Source {
 
   // The memory that its labels and metrics take, if they were loaded for it.
   virtual size_t index_bytes() const { return 0; }
-  // A source that lets that memory go, and serves only NewReader and bucket_unit_ns.
+  // A source that lets that memory go, and serves only NewReader, time_range and bucket_unit_ns.
   // Requires: index_bytes() > 0.
   virtual std::shared_ptr<const Source> WithoutIndex() const { return nullptr; }
 };

@@ -56,13 +56,15 @@ void Inventory::Report(Statistics& statistics) const {
     statistics.head_samples += head.view->samples;
   }
   statistics.log_disk_bytes = LogBytes();
-  statistics.chunk_disk_bytes = chunk_bytes_;
-  statistics.chunks = chunks_->size();
-  for (const LiveChunk& chunk : *chunks_) {
-    statistics.chunk_samples += chunk->summary().samples;
-    statistics.chunk_buckets += chunk->summary().buckets;
-    statistics.time_range.Include(chunk->summary().time_range);
-  }
+  for (const LiveChunk& chunk : *chunks_) CountChunk(chunk->record(), statistics);
+}
+
+void CountChunk(const ChunkRecord& chunk, Statistics& statistics) {
+  ++statistics.chunks;
+  statistics.chunk_disk_bytes += chunk.file_bytes;
+  statistics.chunk_samples += chunk.summary.samples;
+  statistics.chunk_buckets += chunk.summary.buckets;
+  statistics.time_range.Include(chunk.summary.time_range);
 }
 
 void Inventory::Apply(const std::shared_ptr<const TableView>& table,

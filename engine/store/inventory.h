@@ -87,4 +87,6 @@ class Inventory {
   std::shared_ptr<const Snapshot> snapshot_;  // Null once something has changed since.
 };
 
+void CountChunk(const ChunkRecord& chunk, Statistics& statistics);
+
 }  // namespace varve::engine

@@ -3,13 +3,11 @@
 #include <functional>
 #include <mutex>
 
+#include "engine/base/canceled.h"
 #include "engine/base/status.h"
 #include "engine/statistics.h"
 
 namespace varve::engine {
-
-// Polled from many threads. True ends a step with kCanceled.
-using Canceled = std::function<bool()>;
 
 inline bool IsFailure(const Status& status) {
   return !status.ok() && status.code() != StatusCode::kCanceled;

@@ -25,6 +25,11 @@ bool MetadataSet::Add(std::string_view encoded) {
   return reader.ok();
 }
 
+void MetadataSet::Set(std::span<const MetricMetadata> updates, std::string_view scope) {
+  auto& by_name = by_scope[std::string(scope)];
+  for (const MetricMetadata& metadata : updates) by_name[metadata.name] = metadata;
+}
+
 Bytes MetadataSet::Encode() const {
   Bytes bytes;
   for (const auto& [scope, by_name] : by_scope) {
@@ -66,8 +71,7 @@ Status MetadataStore::Update(std::span<const MetricMetadata> updates, std::strin
   if (std::ranges::all_of(updates, is_known)) return {};
 
   MetadataSet updated = all_;
-  auto& changed = updated.by_scope[std::string(scope)];
-  for (const MetricMetadata& metadata : updates) changed[metadata.name] = metadata;
+  updated.Set(updates, scope);
   const Bytes bytes = updated.Encode();
   if (bytes.size() > kMaxBytes) {
     return Error(StatusCode::kLimit, "metric metadata would pass the limit of {} MiB in all",

@@ -16,6 +16,7 @@ namespace varve::engine {
 struct MetadataSet {
   // Adds what Encode gave. False if that is malformed.
   bool Add(std::string_view encoded);
+  void Set(std::span<const MetricMetadata> updates, std::string_view scope);
   Bytes Encode() const;
   // As in Database.
   std::vector<MetricMetadata> In(std::string_view scope) const;

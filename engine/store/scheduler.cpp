@@ -25,6 +25,7 @@ Scheduler::Scheduler(Inventory& inventory, Publisher& publisher, Committer& comm
                      ThreadPool& threads, MergeLimits limits)
     : inventory_(inventory),
       publisher_(publisher),
+      committer_(committer),
       grace_(grace),
       aggregates_(aggregates),
       board_(clock),
@@ -49,7 +50,8 @@ void Scheduler::Wake() {
 Status Scheduler::Compact() {
   const uint64_t last_write = grace_.last_write();
   ++takeovers_;  // Already, so that the seals start no merge that would be done over.
-                 // Expiry and purges may free the space that a failed seal lacks, so they go ahead.
+
+  // Expiry and purges may free the space that a failed seal lacks, so they go ahead.
   const Result<uint64_t> sealed = sealer_.SealAll();
   const Status worked = TakeOver({Urge::kFull, sealed.ok() ? *sealed : UINT64_MAX, last_write});
   --takeovers_;
@@ -120,9 +122,8 @@ Status Scheduler::Work(const Shift& shift) {
 Urge Scheduler::PresentUrge() {
   const std::lock_guard lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
-  if (const uint64_t write = grace_.last_write(); std::exchange(seen_write_, write) != write) {
-    seen_write_at_ = now;
-  }
+  const uint64_t samples = committer_.samples_written();
+  if (std::exchange(seen_samples_, samples) != samples) seen_write_at_ = now;
   const bool busy = now < last_seal_ + kQuietAfter && now < seen_write_at_ + kPause;
   return busy ? Urge::kBusy : Urge::kQuiet;
 }

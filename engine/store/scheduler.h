@@ -43,7 +43,7 @@ class Scheduler {
     uint64_t last_segment = UINT64_MAX;
     // Set to age data however lately it was written, up to this write.
     std::optional<uint64_t> forced_through;
-    Canceled canceled = [] { return false; };
+    Canceled canceled = NeverCanceled;
   };
 
   Status TakeOver(const Shift& shift);
@@ -57,6 +57,7 @@ class Scheduler {
 
   Inventory& inventory_;
   Publisher& publisher_;
+  const Committer& committer_;
   Grace& grace_;
   AggregateKeeper& aggregates_;
   JobBoard board_;
@@ -71,7 +72,7 @@ class Scheduler {
   std::condition_variable_any woken_;
   bool wanted_ = false;
   std::chrono::steady_clock::time_point last_seal_;
-  uint64_t seen_write_ = 0;
+  uint64_t seen_samples_ = 0;
   std::chrono::steady_clock::time_point seen_write_at_;
 
   std::jthread sealing_thread_;

@@ -23,7 +23,7 @@ Result<bool> Sealer::SealOnce(uint64_t last_segment, const Canceled& canceled) {
 
 Status Sealer::SealClosed(uint64_t last_segment) {
   for (bool sealed = true; sealed;) {
-    VARVE_ASSIGN(sealed, SealOnce(last_segment, [] { return false; }));
+    VARVE_ASSIGN(sealed, SealOnce(last_segment, NeverCanceled));
   }
   return {};
 }

@@ -90,15 +90,20 @@ Result<std::unique_ptr<Selection>> WalkingSnapshot::Select(std::span<const Selec
 
 Result<std::vector<std::string>> WalkingSnapshot::LabelNames(std::span<const Selector> selectors,
                                                              const LookupOptions& options) const {
-  VARVE_ASSIGN(const SourceWalk sources, Walk(selectors, options.range));
-  return LabelNamesIn(sources, selectors, options);
+  return List(std::nullopt, selectors, options);
 }
 
 Result<std::vector<std::string>> WalkingSnapshot::LabelValues(std::string_view name,
                                                               std::span<const Selector> selectors,
                                                               const LookupOptions& options) const {
+  return List(name, selectors, options);
+}
+
+Result<std::vector<std::string>> WalkingSnapshot::List(std::optional<std::string_view> name,
+                                                       std::span<const Selector> selectors,
+                                                       const LookupOptions& options) const {
   VARVE_ASSIGN(const SourceWalk sources, Walk(selectors, options.range));
-  return LabelValuesIn(sources, name, selectors, options);
+  return LabelTextsIn(sources, name, selectors, options);
 }
 
 std::shared_ptr<const Snapshot> MakeSnapshot(Stock stock, Cache& cache) {

@@ -38,6 +38,10 @@ class WalkingSnapshot : public Snapshot {
  private:
   // Those that hold what is asked for. No selector asks for all series.
   virtual Result<SourceWalk> Walk(std::span<const Selector> selectors, TimeRange range) const = 0;
+  // As LabelTextsIn.
+  virtual Result<std::vector<std::string>> List(std::optional<std::string_view> name,
+                                                std::span<const Selector> selectors,
+                                                const LookupOptions& options) const;
 };
 
 std::shared_ptr<const Snapshot> MakeSnapshot(Stock stock, Cache& cache);

@@ -10,9 +10,9 @@
 namespace varve::engine {
 namespace {
 
-// About what a row's first few points take. Without it, a million rows would fill a head before
-// each had two points, and every seal would be nearly all index.
-constexpr size_t kHeadBytesPerRow = 96;
+// About what a series' first few samples take. Without it, a million series would fill a head
+// before each had two, every seal would be nearly all index, and a query would join many chunks.
+constexpr size_t kHeadBytesPerSeries = 96;
 
 // A catalog is worth renewing when a full head used less than a quarter of this many rows or more.
 constexpr size_t kMinRowsToRenew = 100'000;
@@ -112,9 +112,10 @@ void Committer::Report(Statistics& statistics) const {
 
 Status Committer::MakeRoom() {
   const size_t rows = catalog_->View()->row_count();
-  const size_t full_bytes =
-      std::min(limits_.head_bytes + rows * kHeadBytesPerRow, limits_.max_head_bytes);
   const Head& head = inventory_.open_head();
+  most_series_ = std::max({most_series_, rows, head.state().series});
+  const size_t full_bytes =
+      std::min(limits_.head_bytes + most_series_ * kHeadBytesPerSeries, limits_.max_head_bytes);
   const bool full = head.memory_bytes() >= full_bytes;
   const bool mostly_idle = full && rows >= kMinRowsToRenew && head.state().active_rows < rows / 4;
   const bool renew = mostly_idle || catalog_->memory_bytes() > limits_.catalog_bytes;
@@ -124,7 +125,7 @@ Status Committer::MakeRoom() {
   if (renew) RenewCatalog();
   VARVE_TRY(drained);
   VARVE_TRY(CheckQuota());
-  // Writing goes on during a seal, into half a head more, not counting the share of its rows.
+  // Writing goes on during a seal, into half a head more, not counting the share of its series.
   return inventory_.WaitForRoom(full_bytes + std::min(full_bytes, limits_.head_bytes) / 2);
 }
 
@@ -159,6 +160,7 @@ void Committer::EndSegment() {
 
 void Committer::RenewCatalog() {
   spellings_.Add(catalog_->View()->metrics.span().subspan(std::exchange(metrics_spelled_, 0)));
+  most_series_ = 0;
   auto fresh = std::make_shared<Catalog>();
   court_.emplace(*fresh, spellings_);
   const std::lock_guard lock(catalog_mutex_);

@@ -37,7 +37,7 @@ struct PendingWrite {
 
 // What the unsealed data may take.
 struct HeadLimits {
-  size_t head_bytes;      // A head is closed at this size, plus a share for each row,
+  size_t head_bytes;      // A head is closed at this size, plus a share for each series,
   size_t max_head_bytes;  // but at this size at the latest.
   size_t catalog_bytes;
 };
@@ -69,6 +69,7 @@ class Committer {
   // Succeeds once no write that failed can return at a restart.
   Status MendLog();
 
+  uint64_t samples_written() const { return samples_written_; }
   void Report(Statistics& statistics) const;
 
  private:
@@ -102,6 +103,7 @@ class Committer {
   DefinitionWriter definitions_;
   Spellings spellings_;
   size_t metrics_spelled_ = 0;  // How many of the catalog's are in `spellings_`.
+  size_t most_series_ = 0;      // That a head of this catalog has had.
   std::optional<ClashCourt> court_;
   std::vector<PendingWrite*> staged_;
 

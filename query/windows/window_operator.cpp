@@ -107,6 +107,8 @@ class WindowOperator final : public Operator {
           windows_{.grid = parent.input_.windows},
           skims_(function_->bucket_use().exact && PaysToSkim(source_, parent.scope_.grid.steps)) {
       SetLength(windows_.grid.length_ns, parent.scope_.grid.steps);
+      wants_newest_ = options_.is_selector && parent.scope_.grid.steps == 1 && !lookback_varies_ &&
+                      !source_.has_buckets();
       if (context_.sees_histograms() && function_->histogram_use() != HistogramUse::kAsAnyValue) {
         auto extended = std::make_unique<HistogramWindows>(parent.scope_, parent.input_.position,
                                                            std::move(function_));
@@ -151,11 +153,27 @@ class WindowOperator final : public Operator {
       times_stamp_ = 0;
     }
 
+    Result<engine::NumericSamples> Fetch(size_t series, TimeRange range) {
+      if (range.empty()) return engine::NumericSamples();
+      if (skims_) return reader_->Skim(series, range, windows_.grid);
+      return wants_newest_ ? FetchNewest(series, range) : reader_->Read(series, range);
+    }
+
+    // Series mostly share a pace, so the last interval of one holds the newest sample of the next,
+    // and older sources need not be read. Each wrong guess lengthens it.
+    Result<engine::NumericSamples> FetchNewest(size_t series, TimeRange range) {
+      if (recent_first_) {
+        Result<engine::NumericSamples> recent = reader_->Read(series, {*recent_first_, range.last});
+        if (!recent.ok() || recent->size() != 0 || recent_first_ == range.first) return recent;
+      }
+      VARVE_ASSIGN(const engine::NumericSamples all, reader_->Read(series, range));
+      recent_first_ =
+          all.size() < 2 ? range.first : std::max(all.times[all.size() - 2] + 1, range.first);
+      return all;
+    }
+
     Status ReadSteps(size_t series, TimeRange range, size_t first_step, std::span<double> out) {
-      Result<engine::NumericSamples> samples = range.empty() ? engine::NumericSamples()
-                                               : skims_
-                                                   ? reader_->Skim(series, range, windows_.grid)
-                                                   : reader_->Read(series, range);
+      Result<engine::NumericSamples> samples = Fetch(series, range);
       if (!samples.ok()) [[unlikely]] {
         return ReadHalves(series, first_step, out, samples.status());
       }
@@ -248,6 +266,8 @@ class WindowOperator final : public Operator {
     const bool lookback_varies_ =
         options_.is_selector &&
         (source_.has_own_lookbacks() || !context_.request().lookback_rules.empty());
+    bool wants_newest_ = false;
+    std::optional<Timestamp> recent_first_;
     TimeRange whole_range_;
     size_t lag_ = 0;
     uint64_t times_stamp_ = 0;  // Of the times that `windows_` was worked out for.

@@ -81,7 +81,7 @@ std::string SpellRange(TimeRange range, std::string (*spell)(Timestamp)) {
   return bounds.empty() ? "all time" : fmt::to_string(fmt::join(bounds, "&"));
 }
 
-Status Refusal(const Parameters& parameters, const engine::BucketCut& cut) {
+Status CutRefusal(const Parameters& parameters, const engine::BucketCut& cut) {
   const auto is_date = [&](std::string_view name) { return parameters.Get(name).contains(':'); };
   const auto spell = is_date("start") || is_date("end") ? FormatTime : FormatSeconds;
   std::string message = fmt::format(
@@ -101,7 +101,7 @@ Status DeleteSeries(Call& call) {
   VARVE_ASSIGN(const Scope scope, Scope::Of(call, /*unit_ns=*/1));
   VARVE_TRY(CheckSparesNoText(call, scope));
   VARVE_ASSIGN(const auto cut, call.database.Delete(scope.selectors, scope.range));
-  if (cut) return Refusal(call.parameters, *cut);
+  if (cut) return CutRefusal(call.parameters, *cut);
 
   constexpr size_t kLoggedBytes = 1000;
   const std::string selectors = fmt::to_string(fmt::join(call.parameters.GetAll("match[]"), ", "));

@@ -27,10 +27,10 @@ Status Gate::Check(Need need) const {
 }
 
 const Grant& Gate::grant() const {
-  static const Grant kEverything = {.can = kCanRead | kCanWrite | kCanAdmin};
-  static const Grant kNothing;
+  static const Grant kFullGrant = {.can = kCanRead | kCanWrite | kCanAdmin};
+  static const Grant kNoGrant;
   if (caller_.token != nullptr) return caller_.token->grant;
-  return config_->tokens.empty() ? kEverything : kNothing;
+  return config_->tokens.empty() ? kFullGrant : kNoGrant;
 }
 
 }  // namespace varve::server

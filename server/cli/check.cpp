@@ -35,6 +35,10 @@ Status CheckConfig(const std::string& path) {
     fmt::print("The token at line {} can {}, on {}.\n", token.line, SpellPermissions(grant.can),
                grant.confined() ? Excerpt(grant.match_text, kShownBytes) : "every series");
   }
+  if (const auto& bucket = config.bucket) {
+    fmt::print("The node {:?} keeps its history in {}/{}, and has {} peers.\n", bucket->node,
+               bucket->address.bucket_url, bucket->address.prefix, bucket->peers.size());
+  }
   if (config.certificate) fmt::print("The server speaks HTTPS.\n");
   return {};
 }

@@ -20,6 +20,12 @@ size_t Append(const char* bytes, size_t /*unit*/, size_t size, std::string* body
   return size;
 }
 
+std::string HeaderOf(CURL* handle, const char* name) {
+  curl_header* header = nullptr;
+  curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header);
+  return header == nullptr ? "" : header->value;
+}
+
 }  // namespace
 
 HttpClient::~HttpClient() {
@@ -65,9 +71,8 @@ Result<HttpClient::Response> HttpClient::Send(const Request& request) {
                   error[0] != 0 ? error.data() : curl_easy_strerror(code));
   }
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &response.status);
-  curl_header* etag = nullptr;
-  curl_easy_header(handle.get(), "ETag", 0, CURLH_HEADER, -1, &etag);
-  if (etag != nullptr) response.etag = etag->value;
+  response.etag = HeaderOf(handle.get(), "ETag");
+  response.bucket_region = HeaderOf(handle.get(), "x-amz-bucket-region");
   curl_easy_reset(handle.get());
   const std::lock_guard lock(mutex_);
   idle_.push_back(handle.release());

@@ -12,6 +12,8 @@ namespace varve::server {
 // Makes requests over connections that it keeps open. Thread-safe.
 class HttpClient {
  public:
+  static constexpr long kStallSeconds = 15;
+
   struct Settings {
     std::string ca_file;  // Empty for the system's authorities.
     // All three are set to sign requests as S3 asks.
@@ -24,12 +26,13 @@ class HttpClient {
     std::string url;
     std::vector<std::string> headers;
     std::optional<std::string_view> body;
-    long stall_seconds = 15;  // How long it may go without a byte either way.
+    long stall_seconds = kStallSeconds;  // How long it may go without a byte either way.
   };
   struct Response {
     long status = 0;
     std::string body;
     std::string etag;
+    std::string bucket_region;
   };
 
   explicit HttpClient(Settings settings) : settings_(std::move(settings)) {}

@@ -70,7 +70,7 @@ Result<Membership> Membership::Open(const engine::Options& options,
   Membership membership;
   VARVE_ASSIGN(membership.store, OpenStore(settings.address));
   engine::NodeOptions node{.name = settings.node,
-                           .roles = {settings.writes, settings.queries, settings.maintains},
+                           .roles = settings.roles,
                            .cache_bytes = settings.cache_bytes,
                            .store = membership.store,
                            .upload_every = settings.upload_every};

@@ -35,11 +35,17 @@ class S3Store final : public engine::ObjectStore {
   Status Remove(std::string_view key) override;
 
  private:
-  // `query` is sorted by name, and each name has an "=": libcurl signs it as it stands.
-  Result<HttpClient::Response> Send(const char* method, std::string_view key,
-                                    std::string_view query,
-                                    std::optional<std::string_view> body = {},
-                                    std::vector<std::string> headers = {});
+  struct Call {
+    const char* method;
+    std::string_view key;
+    std::string query;  // Sorted by name, and each name has an "=": libcurl signs it as it stands.
+    std::optional<std::string_view> body;
+    std::vector<std::string> headers;
+    const char* result = nullptr;  // The root of the XML that a success has, if any.
+    long stall_seconds = HttpClient::kStallSeconds;
+  };
+
+  Result<HttpClient::Response> Send(Call call);
   Status UploadParts(std::string_view key, const std::string& upload, uint64_t size,
                      const Content& content);
 

@@ -5,8 +5,12 @@
 #include <vector>
 
 #include "engine/base/status.h"
+#include "engine/node.h"
 
 namespace varve::server {
+
+// The port is optional.
+bool IsHostAndPort(std::string_view text);
 
 // Where the objects are.
 struct BucketAddress {
@@ -28,12 +32,10 @@ struct BucketSettings {
 
   BucketAddress address;
   std::string node;
-  bool writes = true;
-  bool queries = true;
-  bool maintains = true;
+  engine::Roles roles;
   std::vector<std::string> peers;
-  uint64_t cache_bytes = uint64_t{10} << 30;
-  std::chrono::milliseconds upload_every = std::chrono::minutes(1);
+  uint64_t cache_bytes = engine::NodeOptions::kCacheBytes;
+  std::chrono::milliseconds upload_every = engine::NodeOptions::kUploadEvery;
 };
 
 }  // namespace varve::server

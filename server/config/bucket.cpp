@@ -16,13 +16,13 @@ namespace {
 
 constexpr size_t kMaxPeers = 256;
 
-Status ReadRoles(const Setting& list, BucketSettings& settings) {
+Status ReadRoles(const Setting& list, engine::Roles& chosen) {
   constexpr std::string_view kAdvice =
       R"(roles must list some of "write", "query" and "maintain", as in roles = ["query"])";
   if (list.kind != Setting::kList || list.parts.empty()) return list.Fail(kAdvice);
-  settings.writes = settings.queries = settings.maintains = false;
+  chosen = {false, false, false};
   const std::map<std::string_view, bool*> roles = {
-      {"write", &settings.writes}, {"query", &settings.queries}, {"maintain", &settings.maintains}};
+      {"write", &chosen.write}, {"query", &chosen.query}, {"maintain", &chosen.maintain}};
   for (const Setting& item : list.parts) {
     if (!roles.contains(item.text)) return item.Fail(kAdvice);
     *roles.at(item.text) = true;
@@ -31,15 +31,17 @@ Status ReadRoles(const Setting& list, BucketSettings& settings) {
 }
 
 Status ReadPeers(const Setting& list, BucketSettings& settings) {
-  static const RE2 kUrl(R"(https?://[\w.:\[\]-]+(/[\w.-]*)*)");
+  static const RE2 kUrl(R"(https?://([^/]+)(?:/[\w.-]*)*)");
   constexpr std::string_view kAdvice =
       R"(peers must list the writers' URLs, with no credentials, as in peers = ["http://a:8086"])";
   if (list.kind != Setting::kList) return list.Fail(kAdvice);
   if (list.parts.size() > kMaxPeers)
     return list.Fail(fmt::format("there may be at most {} peers", kMaxPeers));
   for (const Setting& item : list.parts) {
-    if (!RE2::FullMatch(item.text, kUrl)) return item.Fail(kAdvice);
-    settings.peers.emplace_back(Trim(item.text, "/"));
+    std::string host;
+    if (!RE2::FullMatch(item.text, kUrl, &host) || !IsHostAndPort(host)) return item.Fail(kAdvice);
+    const std::string_view url = Trim(item.text, "/");
+    if (!std::ranges::contains(settings.peers, url)) settings.peers.emplace_back(url);
   }
   return {};
 }
@@ -59,10 +61,10 @@ Result<BucketSettings> ReadBucket(const Setting& table) {
   if (!address.ok()) return url->Fail(address.status().message());
   if (!RE2::FullMatch(node->text, kNode)) {
     return node->Fail(
-        R"(node must be a name of up to 63 letters, digits and .-_, as in node = "a")");
+        R"(node must be a name of up to 63 letters, digits and .-_, with no . or - first, as in node = "a")");
   }
   BucketSettings settings{*address, node->text};
-  if (const Setting* roles = table.Find("roles")) VARVE_TRY(ReadRoles(*roles, settings));
+  if (const Setting* roles = table.Find("roles")) VARVE_TRY(ReadRoles(*roles, settings.roles));
   if (const Setting* peers = table.Find("peers")) VARVE_TRY(ReadPeers(*peers, settings));
   if (const Setting* cache = table.Find("cache")) {
     const Result<uint64_t> bytes = ParseSize(cache->text);
@@ -70,10 +72,12 @@ Result<BucketSettings> ReadBucket(const Setting& table) {
     settings.cache_bytes = *bytes;
   }
   if (const Setting* every = table.Find("upload_every")) {
-    VARVE_ASSIGN(const int64_t every_ns, every->Duration());
-    if (every_ns == engine::kForever)
-      return every->Fail(R"(upload_every must be finite, as in "1m")");
-    settings.upload_every = std::chrono::milliseconds(every_ns / kNanosPerMilli);
+    const Result<int64_t> every_ns = every->Duration();
+    if (!every_ns.ok() || *every_ns == engine::kForever) {
+      return every->Fail(
+          R"(upload_every must be a finite duration above zero, as in "1m" or "30s")");
+    }
+    settings.upload_every = std::chrono::milliseconds(*every_ns / kNanosPerMilli);
   }
   return settings;
 }

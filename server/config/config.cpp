@@ -53,7 +53,7 @@ Result<Config> ParseConfig(std::string_view toml, const std::string& path) {
   }
   if (const Setting* files = root.Find("rule_files")) VARVE_TRY(ReadRuleFiles(*files, config));
   if (const Setting* files = root.Find("scrape_files")) VARVE_TRY(ReadScrapeFiles(*files, config));
-  if (config.bucket && !config.bucket->writes && !config.scrape_jobs.empty()) {
+  if (config.bucket && !config.bucket->roles.write && !config.scrape_jobs.empty()) {
     return root.Find("scrape_files")->Fail(R"(a node that scrapes needs the role "write")");
   }
   if (const Setting* tables = root.Find("aggregate")) VARVE_TRY(ReadAggregates(*tables, config));

@@ -19,14 +19,14 @@ namespace {
 // Prometheus's default evaluation_interval.
 constexpr int64_t kDefaultEveryNs = 60 * kNanosPerSecond;
 
-enum Level : uint8_t { kFileLevel, kGroupLevel, kRuleLevel };
+enum RuleLevel : uint8_t { kFileLevel, kGroupLevel, kRuleLevel };
 
 // vmalert and Mimir add these to a group, and they change what its rules compute.
 constexpr auto kForeignKeys =
     std::to_array<std::string_view>({"eval_offset", "extra_filter_labels", "headers", "params",
                                      "source_tenants", "tenant", "type"});
 
-Status CheckKeys(const Setting& table, Level level) {
+Status CheckKeys(const Setting& table, RuleLevel level) {
   // The tolerated keys are those of Thanos, Mimir and vmalert.
   static const Section kSections[] = {
       {"at the top of the file", {"groups"}, {"namespace"}},
@@ -50,7 +50,7 @@ Status CheckKeys(const Setting& table, Level level) {
   return table.CheckKeys(kSections[level], kSections);
 }
 
-Status ReadLabels(const Setting& owner, query::AggregateRule& rule) {
+Status ReadRuleLabels(const Setting& owner, query::AggregateRule& rule) {
   VARVE_ASSIGN(const Setting* labels, Find(owner, "labels", Setting::kTable));
   if (labels == nullptr) return {};
   for (const Setting& label : labels->parts) {
@@ -84,7 +84,7 @@ Result<query::AggregateRule> ReadDefaults(const Setting& group) {
     if (!series) return limit->Fail("limit must be a whole number of series, or 0 for no limit");
     if (*series > 0) rule.max_series = *series;
   }
-  VARVE_TRY(ReadLabels(group, rule));
+  VARVE_TRY(ReadRuleLabels(group, rule));
   return rule;
 }
 
@@ -152,7 +152,7 @@ class RuleFile {
                                                     query::AggregateRule rule) {
     VARVE_TRY(CheckAggregateName(name));
     rule.name = name.text;
-    VARVE_TRY(ReadLabels(table, rule));
+    VARVE_TRY(ReadRuleLabels(table, rule));
     // Generators write every key, with its zero value.
     VARVE_ASSIGN(const int64_t pending_ns, ReadDuration(table, "for"));
     VARVE_ASSIGN(const int64_t firing_ns, ReadDuration(table, "keep_firing_for"));

@@ -53,9 +53,9 @@ constexpr auto kLackingKeys = std::to_array<std::string_view>({"always_scrape_cl
                                                                "target_limit",
                                                                "track_timestamps_staleness"});
 
-enum Level : uint8_t { kFile, kGlobal, kJob, kBasic, kBearer, kTls, kGroup, kFileSd, kRule };
+enum ScrapeLevel : uint8_t { kFile, kGlobal, kJob, kBasic, kBearer, kTls, kGroup, kFileSd, kRule };
 
-Status CheckKeys(const Setting& table, Level level) {
+Status CheckKeys(const Setting& table, ScrapeLevel level) {
   // The tolerated keys have no bearing on what is scraped.
   static const Section kSections[] = {
       {"at the top of the file",
@@ -108,7 +108,7 @@ Status CheckKeys(const Setting& table, Level level) {
 // After the first failure it does nothing.
 class Keys {
  public:
-  Keys(const Setting& table, Level level, const std::string& origin = {})
+  Keys(const Setting& table, ScrapeLevel level, const std::string& origin = {})
       : table_(table),
         folder_(std::filesystem::path(origin).parent_path()),
         status_(CheckKeys(table, level)) {}

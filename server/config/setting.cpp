@@ -1,6 +1,7 @@
 #include "server/config/setting.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -42,8 +43,8 @@ Setting Convert(const toml::node& node, std::string_view file, std::string_view 
 }
 
 bool MayHoldSecret(std::string_view line) {
-  return std::ranges::any_of(std::array{"sha256", "secret", "password", "token =", "varve_"},
-                             [&](const char* word) { return line.contains(word); });
+  static const RE2 kSign(R"((?i)sha256|secret|password|token *=|varve_|aws_|://.*@)");
+  return RE2::PartialMatch(std::string(line), kSign);
 }
 
 std::string ExplainSyntax(const toml::parse_error& error, std::string_view toml) {

@@ -22,10 +22,10 @@ namespace {
 // million values.
 constexpr size_t kMaxTreeBytes = size_t{128} << 20;
 // Rule files have six levels.
-constexpr size_t kMaxDepth = 32;
+constexpr size_t kMaxYamlDepth = 32;
 // Inside brackets the parser reads ahead to their end, and takes some 200 bytes for each of these.
 constexpr ptrdiff_t kMaxBracketsAndCommas = 500'000;
-constexpr size_t kExcerptBytes = 200;
+constexpr size_t kYamlExcerptBytes = 200;
 constexpr std::string_view kMergeKey = "<<";
 // The parser lets an open quote swallow the rest of the file. It then swallows this comment too,
 // which no UTF-8 text holds.
@@ -137,7 +137,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void Charge(size_t bytes, size_t depth, size_t line) {
     tree_bytes_ += sizeof(Setting) + bytes;
-    if (depth > kMaxDepth) Refuse(line, fmt::format("values may nest {} deep", kMaxDepth));
+    if (depth > kMaxYamlDepth) Refuse(line, fmt::format("values may nest {} deep", kMaxYamlDepth));
     if (tree_bytes_ <= kMaxTreeBytes) return;
     Refuse(line, fmt::format("with its aliases written out, the file takes over {} MiB of memory",
                              kMaxTreeBytes >> 20));
@@ -215,7 +215,7 @@ Result<std::vector<Setting>> ParseYaml(const std::string& yaml, std::string_view
     }
   } catch (const YAML::Exception& error) {
     const Setting place{.file = file, .line = LineOf(error.mark)};
-    return place.Fail("not valid YAML: " + Excerpt(error.msg, kExcerptBytes));
+    return place.Fail("not valid YAML: " + Excerpt(error.msg, kYamlExcerptBytes));
   }
   return builder.TakeDocuments();
 }

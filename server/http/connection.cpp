@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kLeastProgressBytes = 1024;
 
 // An ordinary head is not counted, so it is never refused for those of others.
-ptrdiff_t Counted(size_t head_bytes) {
+ptrdiff_t CountedOfHead(size_t head_bytes) {
   return static_cast<ptrdiff_t>(head_bytes - std::min(head_bytes, Connection::kInputBytes));
 }
 
@@ -142,7 +142,7 @@ Status Connection::CheckProgress(SteadyClock::time_point start, size_t count) {
 }
 
 Status Connection::TakeHeadBytes(size_t count) {
-  const ptrdiff_t more = Counted(head_bytes_ + count) - Counted(head_bytes_);
+  const ptrdiff_t more = CountedOfHead(head_bytes_ + count) - CountedOfHead(head_bytes_);
   if (more != 0 && commons_.spare_head_bytes.fetch_sub(more) < more) {
     commons_.spare_head_bytes += more;
     return {StatusCode::kUnavailable,
@@ -154,7 +154,7 @@ Status Connection::TakeHeadBytes(size_t count) {
 }
 
 void Connection::ReturnHeadBytes() {
-  const ptrdiff_t taken = Counted(std::exchange(head_bytes_, 0));
+  const ptrdiff_t taken = CountedOfHead(std::exchange(head_bytes_, 0));
   if (taken != 0) commons_.spare_head_bytes += taken;
 }
 

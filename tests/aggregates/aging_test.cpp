@@ -7,11 +7,11 @@ namespace {
 
 constexpr Timestamp kOld = kToday - 10 * kDay;
 constexpr Timestamp kRecent = kToday - kHour;
-const query::AggregateRule kSums = {"a", "sum_over_time(m[1m])", kMinute};
+const query::AggregateRule kAgedSums = {"a", "sum_over_time(m[1m])", kMinute};
 Policy OneDay() { return {Named("m"), kDay}; }
 
 struct AgedRig : ManualRig {
-  AgedRig() : ManualRig({kSums}, {OneDay()}) {
+  AgedRig() : ManualRig({kAgedSums}, {OneDay()}) {
     Write("m", 3, kOld);
     Write("m", 5, kRecent);
     Compact();
@@ -31,7 +31,7 @@ TEST_CASE("a final step follows neither late writes nor deletes of its inputs") 
   rig.SetRetention({});
   rig.Write("m", 100, kOld - kSecond);
   rig.Expect({{"", 3}}, {{"", 5}});
-  CHECK(rig.At(kSums.query, kOld) == Values{{"", 100}});
+  CHECK(rig.At(kAgedSums.query, kOld) == Values{{"", 100}});
   rig.Delete(Named("m"));
   rig.Expect({{"", 3}}, {});
 }
@@ -50,7 +50,7 @@ TEST_CASE("a removed aggregate's steps stay, under no policy, and it takes them 
   rig.SetRetention({{{{}, kMinute}}});
   rig.Expect({{"", 3}}, {{"", 5}});
   REQUIRE(rig.held(Named("m")).times.empty());
-  rig.SetRules({kSums});
+  rig.SetRules({kAgedSums});
   rig.Expect({{"", 3}}, {{"", 5}});
 }
 
@@ -109,7 +109,7 @@ TEST_CASE("a delete takes samples and final steps together or not at all") {
 
 TEST_CASE("keep removes steps, final or not, after a grace period") {
   AgedRig rig;
-  query::AggregateRule brief = kSums;
+  query::AggregateRule brief = kAgedSums;
   brief.keep_ns = 2 * kDay;
   rig.SetRules({brief});
   rig.Pass(30 * kMinute);

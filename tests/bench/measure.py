@@ -20,7 +20,7 @@ from harness.connection import Connection
 from harness.databases import Database, Varve
 from harness.paths import CACHE, NAB
 
-IMPORT_ROUNDS = 3
+IMPORT_ROUNDS = 5
 # Between the queries that run during ingest, so that they watch the load and do not become it.
 PAUSE_SECONDS = 0.005
 

@@ -175,6 +175,53 @@ TEST_CASE("a writer whose seat was taken stops, and loses nothing under another 
   CHECK(second.Read().begin()->second == Samples{{1, Integer(1)}, {2, Integer(2)}});
 }
 
+TEST_CASE("labels are listed from the bucket, a node's own tail and its peers' alike") {
+  const auto store = std::make_shared<MemoryStore>(1);
+  const auto peer = std::make_shared<Member>("a", kWrites, store);
+  Member node("b", {true, true, false}, store);
+  node.options.peers = {peer};
+  peer->Restart();
+  node.Restart();
+  const auto write = [](Member& member, std::string key, int64_t time) {
+    Must(TryWrite(*member, {{std::move(key), {{"value", Integer(1)}}, time}}));
+  };
+  write(*peer, "m,host=uploaded", 1);
+  Must((*peer)->Compact());
+  write(*peer, "m,host=uploaded", 2);
+  write(*peer, "m,host=peer,rack=1", 3);
+  write(node, "m,host=own", 4);
+
+  using List = std::vector<std::string>;
+  const auto snapshot = node->TakeSnapshot();
+  const Selector racked = {Match("rack", MatchType::kEqual, "1")};
+  CHECK(Must(snapshot->LabelNames({}, {})) == List{"__name__", "host", "rack"});
+  CHECK(Must(snapshot->LabelNames({}, {.range = {1, 2}})) == List{"__name__", "host"});
+  CHECK(Must(snapshot->LabelValues("host", {}, {})) == List{"own", "peer", "uploaded"});
+  CHECK(Must(snapshot->LabelValues("host", {}, {.range = {3, 4}})) == List{"own", "peer"});
+  CHECK(Must(snapshot->LabelValues("host", {&racked, 1}, {})) == List{"peer"});
+}
+
+TEST_CASE("a lost parcel holds up the maintainer until it is abandoned, and costs only itself") {
+  const auto store = std::make_shared<MemoryStore>(1);
+  const auto writer = std::make_shared<Member>("a", kWrites, store);
+  writer->Restart();
+  for (const int time : {1, 2, 3}) {
+    Must(TryWrite(**writer, OneSample(time)));
+    Must((*writer)->Compact());
+  }
+  const std::string lost = Must(store->List("parcels/")).at(1).key;
+  Must(store->Remove(lost));
+  Member maintainer("m", {false, true, true}, store);
+  maintainer.options.peers = {writer};
+  maintainer.Restart();
+  CHECK(Mentions(maintainer->Compact(), lost));
+
+  Must(store->Put("state/abandoned/" + lost, "", std::nullopt));
+  Must(maintainer->CatchUp());
+  CHECK(maintainer.Read().begin()->second == Samples{{1, Integer(1)}, {3, Integer(3)}});
+  CHECK(maintainer->GetNodeStatistics().unadopted_chunks == 0);
+}
+
 TEST_CASE("a maintainer whose seat was taken publishes nothing more") {
   const auto store = std::make_shared<MemoryStore>(1);
   Member first("a", {}, store);

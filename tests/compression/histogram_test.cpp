@@ -6,6 +6,7 @@
 
 #include "compression/histogram_codec.h"
 #include "tests/compression/columns.h"
+#include "tests/compression/text_pool.h"
 
 namespace varve::compression {
 namespace {
@@ -19,14 +20,9 @@ std::string Pack(const HistogramLayout& layout, const std::vector<int64_t>& figu
 }
 
 std::string Encoded(const Packed& histograms, Effort effort) {
-  std::string pool;
-  std::vector<TextRef> refs;
-  for (const std::string& one : histograms) {
-    refs.push_back({static_cast<uint32_t>(pool.size()), static_cast<uint32_t>(one.size())});
-    pool += one;
-  }
+  const TextPool pool(histograms);
   Bytes block;
-  EncodeHistograms(refs, pool, effort, block);
+  EncodeHistograms(pool.refs, pool.bytes, effort, block);
   return std::string(block.view());
 }
 

@@ -4,6 +4,7 @@
 
 #include "compression/zstd_frame.h"
 #include "tests/compression/columns.h"
+#include "tests/compression/text_pool.h"
 
 namespace varve::compression {
 namespace {
@@ -11,14 +12,9 @@ namespace {
 using Texts = std::vector<std::string>;
 
 std::string EncodedTexts(const Texts& texts, Effort effort) {
-  std::string pool;
-  std::vector<TextRef> refs;
-  for (const std::string& text : texts) {
-    refs.push_back({static_cast<uint32_t>(pool.size()), static_cast<uint32_t>(text.size())});
-    pool += text;
-  }
+  const TextPool pool(texts);
   Bytes block;
-  EncodeStrings(refs, pool, effort, block);
+  EncodeStrings(pool.refs, pool.bytes, effort, block);
   return std::string(block.view());
 }
 

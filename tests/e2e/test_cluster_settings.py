@@ -13,7 +13,6 @@ SECRET = "hunter2"
 URL = '[bucket]\nnode = "a"\nurl = '
 NODE = '[bucket]\nurl = "http://host/b"\nnode = '
 GOOD = NODE + '"a"\n'
-QUOTES_THE_LINE = pytest.mark.xfail(reason="a syntax error quotes the secret", strict=True)
 
 
 def check(folder: Path, text: str) -> Run:
@@ -40,6 +39,14 @@ def peers(count: int) -> str:
         (URL + '"http://host/b/my folder"', 3, "only letters, digits and .-_"),
         (URL + f'"http://me:{SECRET}@host/b"', 3, "no credentials"),
         (URL + f'"http://host/b?X-Amz-Signature={SECRET}"', 3, "no credentials"),
+        *(
+            (URL + f'"http://{host}/b"', 3, "url must be like")
+            for host in ("h:99999", "h:abc", "[")
+        ),
+        (URL + '"https://a.b.s3.eu-west-1.amazonaws.com"', 3, "s3.REGION.amazonaws.com/BUCKET"),
+        (URL + '"https://bucket.vpce-1a.s3.eu-west-1.vpce.amazonaws.com"', 3, "must name a bucket"),
+        (GOOD + 'peers = ["http://a:0"]', 4, "peers must list"),
+        (NODE + '"-a"', 3, "no . or - first"),
         (NODE + "1", 3, "node must be a name"),
         (NODE + '""', 3, "node must be a name"),
         (NODE + '"a/b"', 3, "letters, digits and .-_"),
@@ -53,17 +60,17 @@ def peers(count: int) -> str:
         pytest.param(GOOD + peers(257), 4, "at most 256 peers", id="too many peers"),
         (GOOD + "cache = 10", 4, "cache must be a size"),
         (GOOD + 'cache = "lots"', 4, "cache must be a size"),
-        (GOOD + "upload_every = 60", 4, "upload_every must be text in quotes"),
-        (GOOD + 'upload_every = "soon"', 4, "upload_every: not a valid duration"),
-        (GOOD + 'upload_every = "0s"', 4, "upload_every must not be zero"),
-        (GOOD + 'upload_every = "forever"', 4, "upload_every must be finite"),
+        (GOOD + "upload_every = 60", 4, "upload_every must be a finite duration above zero"),
+        (GOOD + 'upload_every = "soon"', 4, "upload_every must be a finite duration above zero"),
+        (GOOD + 'upload_every = "0s"', 4, "upload_every must be a finite duration above zero"),
+        (GOOD + 'upload_every = "forever"', 4, "upload_every must be a finite duration above zero"),
         (GOOD + "peer = []", 4, "did you mean 'peers'?"),
         (GOOD + 'max_disk = "1GiB"', 4, "put it at the top of the file"),
         (GOOD + f'secret_key = "{SECRET}"', 4, "unknown key 'secret_key'"),
         (GOOD + f"secret_key = {SECRET}", 4, "not valid TOML"),
-        pytest.param(URL + f"http://me:{SECRET}@host/b", 3, "quotes", marks=QUOTES_THE_LINE),
-        pytest.param(GOOD + f'peers = ["http://me:{SECRET}@a]', 4, "quotes", marks=QUOTES_THE_LINE),
-        pytest.param(GOOD + f"AWS_SECRET_ACCESS_KEY={SECRET}", 4, "quotes", marks=QUOTES_THE_LINE),
+        (URL + f"http://me:{SECRET}@host/b", 3, "quotes"),
+        (GOOD + f'peers = ["http://me:{SECRET}@a]', 4, "quotes"),
+        (GOOD + f"AWS_SECRET_ACCESS_KEY={SECRET}", 4, "quotes"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path: Path, text: str, line: int, cause: str) -> None:
@@ -89,6 +96,11 @@ def test_a_good_section_is_checked_without_credentials_or_a_store(
     tmp_path: Path, text: str
 ) -> None:
     assert "is valid" in check(tmp_path, text).checked().out
+
+
+def test_a_check_shows_how_the_section_was_read(tmp_path: Path) -> None:
+    said = check(tmp_path, GOOD + 'peers = ["http://a/", "http://b", "http://a"]').checked().out
+    assert 'The node "a" keeps its history in http://host/b/, and has 2 peers.' in said
 
 
 @pytest.mark.parametrize(

@@ -68,10 +68,7 @@ def test_a_session_token_is_sent_and_signed_and_never_shown(
 
 @pytest.mark.parametrize(
     "ending",
-    [
-        b"<Error><Code>InternalError</Code></Error>",
-        pytest.param(b"", marks=pytest.mark.xfail(reason="the chunk is lost", strict=True)),
-    ],
+    [b"<Error><Code>InternalError</Code></Error>", b""],
     ids=["error", "nothing"],
 )
 def test_an_upload_that_fails_after_its_200_is_tried_again(
@@ -93,7 +90,6 @@ def test_an_upload_that_fails_after_its_200_is_tried_again(
         assert varve.export('{s="0"}') == sorted(lines[:9000])
 
 
-@pytest.mark.xfail(reason="it is taken for a whole, empty listing", strict=True)
 def test_a_listing_that_is_cut_off_is_not_believed(relay: Relay, tmp_path: Path) -> None:
     def answer(request: Request) -> Reply:
         reply = relay.forward(request)

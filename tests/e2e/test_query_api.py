@@ -1,5 +1,8 @@
 """Queries see exactly what was written, in the shapes that Prometheus's API has."""
 
+import random
+from collections import defaultdict
+
 import pytest
 
 from harness.databases import Varve
@@ -35,6 +38,26 @@ def test_look_ups_honour_their_time_range(varve: Varve) -> None:
         assert varve.api("label/h/values", {}) == ["a", "b"]
         assert varve.api("labels", late) == ["__name__", "h"]
         assert varve.api("series", {"match[]": "m", **late}) == [{"__name__": "m", "h": "b"}]
+
+
+def test_an_instant_has_the_newest_sample_whatever_its_pace_and_place(varve: Varve) -> None:
+    chance = random.Random(1)
+    samples: dict[str, dict[int, int]] = defaultdict(dict)
+    for load in range(3):
+        varve.compact()
+        lines = []
+        for series in range(60):
+            first = chance.randrange(900)
+            for time in range(first, first + chance.randrange(400), chance.choice((1, 15, 200))):
+                samples[f'm{{s="{series}"}}'][time] = value = 10 * time + load
+                lines.append(f"m,s={series} value={value} {time}")
+        varve.write("\n".join(lines)).checked()
+    for _ in varve.each_state():
+        for now in range(0, 1600, 37):
+            seen = {key: [t for t in of if now - 300 < t <= now] for key, of in samples.items()}
+            assert varve.vector("m", now) == {
+                key: samples[key][max(times)] for key, times in seen.items() if times
+            }
 
 
 def test_the_step_does_not_change_the_lookback(varve: Varve) -> None:

@@ -5,6 +5,7 @@
 
 #include "compression/histogram_codec.h"
 #include "server/protocol/histogram_json.h"
+#include "tests/compression/text_pool.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/server/protocol/recording_database.h"
 
@@ -19,14 +20,9 @@ using Histograms = std::vector<std::string>;
 constexpr size_t kMaxRoundTripBytes = 64 << 10;
 
 std::string Encoded(const Histograms& histograms, Effort effort) {
-  std::string pool;
-  std::vector<TextRef> values;
-  for (const std::string& packed : histograms) {
-    values.push_back({static_cast<uint32_t>(pool.size()), static_cast<uint32_t>(packed.size())});
-    pool += packed;
-  }
+  const compression::TextPool pool(histograms);
   Bytes block;
-  EncodeHistograms(values, pool, effort, block);
+  EncodeHistograms(pool.refs, pool.bytes, effort, block);
   return std::string(block.view());
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 const MetricMetadata kMetadata = {"m_x", "gauge", "Some help.", ""};
 
-std::vector<Point> Request(int number) {
+std::vector<Point> MixedRequest(int number) {
   return {{"m,host=a", {{"x", Integer(number)}, {"y", Text("text")}}, number},
           {"m,host=" + std::to_string(number), {{"x", Float(0.5)}}, number}};
 }
@@ -22,15 +22,15 @@ struct SmallFolder {
     auto database = machine.Open();
     Write(*database, Every(kSecond, "old", kSecond, kMinute, One));
     content[{{"__name__", "old"}}][kMinute] = Text("60 60 1 1");
-    for (const int number : {1, 2}) Write(*database, Request(number), &content);
+    for (const int number : {1, 2}) Write(*database, MixedRequest(number), &content);
     Must(database->Compact());
     const Selector deleted = Host("2");
     Must(database->Delete({&deleted, 1}, {}));
     content.erase({{"__name__", "m_x"}, {"host", "2"}});
     Must(database->UpdateMetadata({&kMetadata, 1}));
-    for (const int number : {3, 4}) Write(*database, Request(number), &content);
+    for (const int number : {3, 4}) Write(*database, MixedRequest(number), &content);
     database.reset();
-    Write(*machine.Open(), Request(5), &content);
+    Write(*machine.Open(), MixedRequest(5), &content);
     image = machine.Files();
     REQUIRE(PathsIn(image, kData + "/chunks/").size() == 2);
     REQUIRE(PathsIn(image, kData + "/log/").size() == 2);
@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(SmallFolder, "a repair of any ruined, cut or missing file repo
       RequireNothingDeleted(cases[i], machine.disk);
       Content all = content;
       // A delete that was not purged goes with the manifest.
-      if (path.ends_with("MANIFEST")) Apply(Request(2), all);
+      if (path.ends_with("MANIFEST")) Apply(MixedRequest(2), all);
       const size_t lost = RequireOnlyReportedLosses(Must(machine.TryRead()), all, findings);
       CHECK((lost == 0 || path.ends_with(".log") || path.ends_with(".chunk")));
       CHECK((lost == 0 || findings.Blames(path)));
@@ -268,14 +268,14 @@ TEST_CASE("damage in the middle of the log costs that request, and later ones st
 
 TEST_CASE("one damaged chunk does not stop the others from merging") {
   Machine writer;
-  Write(*writer.Open(), Request(1));
+  Write(*writer.Open(), MixedRequest(1));
   Must(writer.Open()->Compact());
   const std::string path = PathsIn(writer.Files(), kData + "/chunks/").at(0);
   Machine machine(Flipped(writer.Files(), path, 20));
   const auto database = machine.Open();
   Content later;
   for (int number = 2; number < 6; ++number) {
-    Write(*database, Request(number), &later);
+    Write(*database, MixedRequest(number), &later);
     Must(database->Compact());
   }
   CHECK(database->GetStatistics().chunks == 2);
@@ -288,7 +288,7 @@ TEST_CASE_FIXTURE(SmallFolder, "a manifest that was put back from an earlier tim
   Machine writer(image);
   {
     const auto database = writer.Open();
-    Write(*database, Request(6), &content);
+    Write(*database, MixedRequest(6), &content);
     Must(database->Compact());
   }
   DiskImage outdated = writer.Files();

@@ -29,12 +29,6 @@ std::string_view TakeAny(std::string_view& text, std::span<const std::string_vie
   return {};
 }
 
-std::string_view TakeDigits(std::string_view& text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
 // Takes digits, which may be in groups of three.
 void TakeWholePart(std::string_view& text, std::string_view other_mark, std::string& out) {
   const std::string_view first = TakeDigits(text);
@@ -102,6 +96,12 @@ std::string Read(std::string_view text, std::string_view mark, std::string& unit
 }
 
 }  // namespace
+
+std::string_view TakeDigits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits;
+}
 
 bool IsMissing(std::string_view cell) {
   static constexpr auto kWords =

@@ -38,4 +38,7 @@ class DecimalMark {
   bool comma_seen_ = false;
 };
 
+// Removes the digits that `text` starts with, and returns them.
+std::string_view TakeDigits(std::string_view& text);
+
 }  // namespace varve::client::csv

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "server/client/csv/numbers.h"
 #include "server/http/text.h"
 
 namespace varve::client::csv {
@@ -29,8 +30,6 @@ std::string_view TakeWhile(std::string_view& text, bool (*wanted)(unsigned char)
   text.remove_prefix(taken.size());
   return taken;
 }
-
-std::string_view TakeDigits(std::string_view& text) { return TakeWhile(text, absl::ascii_isdigit); }
 
 // -1 if there are no digits, or far too many.
 int NumberOf(std::string_view digits) { return server::ParseInteger<int>(digits).value_or(-1); }

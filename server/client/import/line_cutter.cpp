@@ -27,18 +27,6 @@ std::string_view FirstLines(std::string_view text, size_t count) {
 
 size_t WholeLines(std::string_view text) { return text.rfind('\n') + 1; }
 
-// Finds one byte again and again, and reads no text twice.
-class Finder {
- public:
-  Finder(std::string_view text, char byte) : text_(text), byte_(byte), found_(text.find(byte)) {}
-  size_t From(size_t at) { return found_ >= at ? found_ : found_ = text_.find(byte_, at); }
-
- private:
-  std::string_view text_;
-  char byte_;
-  size_t found_;
-};
-
 class LineProtocolCutter {
  public:
   // How many bytes of `text`, which ends with a whole line, make a piece. It starts with whatever
@@ -46,13 +34,12 @@ class LineProtocolCutter {
   size_t Cut(std::span<char> bytes, bool is_last) {
     const std::string_view text(bytes.data(), bytes.size());
     const Source source(text);
-    Finder quotes(text, '"');
-    Finder hashes(text, '#');
+    const auto find_mark = server::line::ByteSearch::Best().quote_or_hash;
     size_t cut = 0;      // The last start of a line that is in no string.
     size_t reached = 0;  // The end of the furthest string.
     for (size_t at = 0;;) {
-      const size_t mark = std::min(quotes.From(at), hashes.From(at));
-      if (mark == std::string_view::npos) return text.size();
+      const size_t mark = find_mark(text.begin() + at, text.end()) - text.begin();
+      if (mark == text.size()) return text.size();
       at += WholeLines(text.substr(at, mark - at));
       if (at >= reached) cut = at;
       std::string_view line = source.RestOfLine(&text[at]);
@@ -137,12 +124,12 @@ Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t pi
   const std::string renamed = piece.database;
   std::string first_named;
   LineProtocolCutter cutter;
-  for (size_t wanted = piece_bytes;;) {
+  for (size_t usual = piece_bytes, wanted = usual;;) {
     VARVE_TRY(input.Fill(wanted));
     Bytes& window = input.window();
     if (window.empty()) return {};
     std::string_view text = window.view().substr(0, wanted);
-    if (wanted == piece_bytes) text = FirstLines(text, kPieceLines);
+    if (wanted == usual) text = FirstLines(text, kPieceLines);
     const bool is_last = input.ended() && text.size() == window.size();
     const size_t whole = is_last ? text.size() : WholeLines(text);
     size_t size = is_plain ? whole : cutter.Cut({window.data(), whole}, is_last);
@@ -168,7 +155,8 @@ Status CutIntoPieces(Input& input, Piece piece, const PieceSink& sink, size_t pi
     input.Take(size, piece.text);
     VARVE_TRY(sink(piece));
     piece.starts_file = false;
-    wanted = piece_bytes;
+    // What is read beyond a piece's lines has to be moved to the next.
+    wanted = usual = std::min(piece_bytes, text.size() + text.size() / 16 + 1);
   }
 }
 

@@ -55,7 +55,8 @@ ByteSearch Searches() {
           .comma = Find<AnyOf<','>, 32>,
           .delimiter = Find<AnyOf<',', '=', ' ', '\n'>, 32>,
           .string_stop = Find<AnyOf<'"', '\\', '\n'>, 32>,
-          .unusual = Find<Unusual, 16>};
+          .unusual = Find<Unusual, 16>,
+          .quote_or_hash = Find<AnyOf<'"', '#'>, 64>};
 }
 
 }  // namespace varve::server::line::HWY_NAMESPACE

@@ -20,6 +20,7 @@ struct ByteSearch {
   Function delimiter;    // A comma, an equals sign, a space or a line feed.
   Function string_stop;  // A quote, a backslash or a line feed.
   Function unusual;      // A backslash, a control byte or a byte that is not ASCII.
+  Function quote_or_hash;
 };
 
 }  // namespace varve::server::line

@@ -17,19 +17,27 @@ namespace varve::server::otlp {
 namespace {
 
 // NOLINTBEGIN(performance-enum-size)
-enum PairField : uint32_t { kKey = 1, kValue = 2 };
-enum ValueField : uint32_t { kString = 1, kBool, kInt, kDouble, kArray, kMap, kBytes };
+enum PairField : uint32_t { kPairKey = 1, kPairValue = 2 };
+enum ValueField : uint32_t {
+  kStringValue = 1,
+  kBoolValue,
+  kIntValue,
+  kDoubleValue,
+  kArrayValue,
+  kMapValue,
+  kBytesValue
+};
 // NOLINTEND(performance-enum-size)
 constexpr uint32_t kItem = 1;
 
 std::pair<std::string_view, std::string_view> ReadPair(std::string_view message) {
   std::pair<std::string_view, std::string_view> pair;
   for (pbf_reader field = FieldsOf(message); field.next();) {
-    if (field.tag() > kValue) {
+    if (field.tag() > kPairValue) {
       field.skip();
       continue;
     }
-    std::string_view& part = field.tag() == kKey ? pair.first : pair.second;
+    std::string_view& part = field.tag() == kPairKey ? pair.first : pair.second;
     part = BytesOf(field);
   }
   return pair;
@@ -47,33 +55,33 @@ void AppendValue(std::string_view message, size_t depth, Bytes& out) {
     throw BrokenProtobuf("an attribute is nested deeper than the limit of 64");
   }
   pbf_reader field = FieldsOf(message);
-  while (field.next() && field.tag() > kBytes) field.skip();
+  while (field.next() && field.tag() > kBytesValue) field.skip();
   const uint32_t kind = message.empty() ? 0 : field.tag();
-  if (kind == kString) {
+  if (kind == kStringValue) {
     AppendText(BytesOf(field), depth > 0, out);
-  } else if (kind == kBytes) {
+  } else if (kind == kBytesValue) {
     const std::string_view bytes = BytesOf(field).substr(0, kMaxKeyBytes);
     AppendText(absl::Base64Escape({bytes.data(), bytes.size()}), depth > 0, out);
-  } else if (kind == kBool) {
+  } else if (kind == kBoolValue) {
     out.Append(VarintOf(field) != 0 ? "true" : "false");
-  } else if (kind == kInt) {
+  } else if (kind == kIntValue) {
     out.Append(fmt::format_int(static_cast<int64_t>(VarintOf(field))).c_str());
-  } else if (kind == kDouble) {
+  } else if (kind == kDoubleValue) {
     std::array<char, query::kMaxValueChars> text;
     out.Append({text.data(), query::PrintValue(std::bit_cast<double>(WordOf(field)), text.data())});
-  } else if (kind == kArray || kind == kMap) {
-    out.push_back(kind == kArray ? '[' : '{');
+  } else if (kind == kArrayValue || kind == kMapValue) {
+    out.push_back(kind == kArrayValue ? '[' : '{');
     bool is_first = true;
     ForEachField(BytesOf(field), kItem, [&](std::string_view item) {
       if (out.size() > kMaxKeyBytes) return;
       if (!std::exchange(is_first, false)) out.push_back(',');
-      if (kind == kArray) return AppendValue(item, depth + 1, out);
+      if (kind == kArrayValue) return AppendValue(item, depth + 1, out);
       const auto [key, value] = ReadPair(item);
       AppendText(key, true, out);
       out.push_back(':');
       AppendValue(value, depth + 1, out);
     });
-    out.push_back(kind == kArray ? ']' : '}');
+    out.push_back(kind == kArrayValue ? ']' : '}');
   } else if (depth > 0) {
     out.Append("null");
   }

@@ -43,10 +43,10 @@ enum Type : uint8_t {
   kHistograms,
   kExponentials,
   kSummaries,
-  kNumber,
-  kHistogram,
-  kExponential,
-  kSummary,
+  kNumberPoint,
+  kHistogramPoint,
+  kExponentialPoint,
+  kSummaryPoint,
   kBuckets,
   kQuantile,
   kPair,
@@ -63,7 +63,7 @@ struct Field {
 };
 
 // The fields that Varve reads. Bytes are base64 in JSON, and become that as a label too.
-const std::vector<Field>& FieldsOf(Type message) {
+const std::vector<Field>& SchemaOf(Type message) {
   static const auto kMessages = [] {
     const Field temporality{"aggregationTemporality", 2, kVarint};
     const Field time{"timeUnixNano", 3, kFixed};
@@ -78,20 +78,20 @@ const std::vector<Field>& FieldsOf(Type message) {
         {kMetric, {{"name", 1, kString}, {"description", 2, kString}, {"unit", 3, kString},
                    {"gauge", 5, kNumbers}, {"sum", 7, kNumbers}, {"histogram", 9, kHistograms},
                    {"exponentialHistogram", 10, kExponentials}, {"summary", 11, kSummaries}}},
-        {kNumbers, {{"dataPoints", 1, kNumber}, temporality, {"isMonotonic", 3, kBool}}},
-        {kHistograms, {{"dataPoints", 1, kHistogram}, temporality}},
-        {kExponentials, {{"dataPoints", 1, kExponential}, temporality}},
-        {kSummaries, {{"dataPoints", 1, kSummary}}},
-        {kNumber, {time, {"attributes", 7, kPair}, {"asDouble", 4, kDouble},
+        {kNumbers, {{"dataPoints", 1, kNumberPoint}, temporality, {"isMonotonic", 3, kBool}}},
+        {kHistograms, {{"dataPoints", 1, kHistogramPoint}, temporality}},
+        {kExponentials, {{"dataPoints", 1, kExponentialPoint}, temporality}},
+        {kSummaries, {{"dataPoints", 1, kSummaryPoint}}},
+        {kNumberPoint, {time, {"attributes", 7, kPair}, {"asDouble", 4, kDouble},
                    {"asInt", 6, kSignedFixed}, {"exemplars", 5, kExemplar}, {"flags", 8, kVarint}}},
-        {kHistogram, {time, count, sum, {"attributes", 9, kPair}, {"bucketCounts", 6, kFixed},
+        {kHistogramPoint, {time, count, sum, {"attributes", 9, kPair}, {"bucketCounts", 6, kFixed},
                       {"explicitBounds", 7, kDouble}, {"exemplars", 8, kExemplar},
                       {"flags", 10, kVarint}}},
-        {kExponential, {time, count, sum, {"attributes", 1, kPair}, {"scale", 6, kZigZag},
+        {kExponentialPoint, {time, count, sum, {"attributes", 1, kPair}, {"scale", 6, kZigZag},
                         {"zeroCount", 7, kFixed}, {"positive", 8, kBuckets},
                         {"negative", 9, kBuckets}, {"flags", 10, kVarint},
                         {"exemplars", 11, kExemplar}, {"zeroThreshold", 14, kDouble}}},
-        {kSummary, {time, count, sum, {"attributes", 7, kPair}, {"quantileValues", 6, kQuantile},
+        {kSummaryPoint, {time, count, sum, {"attributes", 7, kPair}, {"quantileValues", 6, kQuantile},
                     {"flags", 8, kVarint}}},
         {kBuckets, {{"offset", 1, kZigZag}, {"bucketCounts", 2, kVarint}}},
         {kQuantile, {{"quantile", 1, kDouble}, {"value", 2, kDouble}}},
@@ -122,10 +122,10 @@ bool IsSnakeCaseOf(std::string_view spelled, std::string_view name) {
 }
 
 const Field* FindField(Type message, std::string_view name) {
-  for (const Field& field : FieldsOf(message)) {
+  for (const Field& field : SchemaOf(message)) {
     if (name == field.name) return &field;
   }
-  for (const Field& field : FieldsOf(message)) {
+  for (const Field& field : SchemaOf(message)) {
     if (IsSnakeCaseOf(name, field.name)) return &field;
   }
   return nullptr;

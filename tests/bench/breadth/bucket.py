@@ -3,6 +3,7 @@
 import re
 import tempfile
 from pathlib import Path
+from statistics import geometric_mean
 
 from bench.answers import difference
 from bench.load import Load
@@ -50,16 +51,30 @@ def _measure(workload: Workload, queries: list[Query], folder: Path, sheet: Shee
         sent = sum(varve.metrics()["varve_store_sent_bytes_total"] for varve in cluster.nodes)
         sheet.add(f"{workload.name}, uploaded", "bytes a sample", sent / workload.samples, None)
 
-        rows = []
+        rows, ratios = [], []
         for query in queries:
             cold = _cold(cluster.reader, query, ends[0])
             both = (alone, cluster.reader)
             local, warm = (median_ms(varve, [query], ends)[query.name] for varve in both)
-            ratio = at_most(warm / local, MAX_WARM_RATIO)
+            ratios.append(warm / local)
+            ratio = at_most(ratios[-1], MAX_WARM_RATIO)
             rows.append([workload.name, query.name, figure(local), figure(warm), *ratio, *cold])
             ours, theirs = (v.request("GET", query.target(ends[0])).json()["data"] for v in both)
             sheet.check(query.name, difference(query.comparison, ours, theirs))
-        print_table(HEADER, rows)
+        mean = at_most(geometric_mean(ratios or [1]), MAX_WARM_RATIO)
+        print_table(HEADER, [*rows, [workload.name, "geometric mean", "-", "-", *mean, *"---"]])
+
+        # The same samples again, of which the last stay on the writer.
+        load.send(alone.port)
+        unsealed = median_ms(alone, queries, ends)
+        load.send(cluster.a.port)
+        for name, ms in median_ms(cluster.reader, queries, ends).items():
+            sheet.add(
+                f"{workload.name} {name}, not all uploaded",
+                "times local",
+                ms / unsealed[name],
+                None,
+            )
 
 
 def run(scale: float, pattern: re.Pattern[str]) -> Sheet:

@@ -14,8 +14,8 @@ namespace {
 using doctest::Contains;
 using engine::kForever;
 
-constexpr int64_t kMinute = 60 * kNanosPerSecond;
-constexpr int64_t kDay = 1440 * kMinute;
+constexpr int64_t kMinuteNs = 60 * kNanosPerSecond;
+constexpr int64_t kDayNs = 1440 * kMinuteNs;
 
 Config Parsed(std::string_view toml) {
   Result<Config> config = ParseConfig(toml, "v.toml");
@@ -39,13 +39,13 @@ TEST_CASE("a configuration reads the same however it was saved") {
     CHECK(config.retention.max_disk_bytes == uint64_t{500} << 30);
     const engine::Policy hosts = {
         {*engine::Matcher::Make("db", engine::MatchType::kEqual, "telegraf")},
-        7 * kDay,
-        {{kMinute, 90 * kDay}, {60 * kMinute, 730 * kDay}}};
+        7 * kDayNs,
+        {{kMinuteNs, 90 * kDayNs}, {60 * kMinuteNs, 730 * kDayNs}}};
     CHECK(config.retention.policies == std::vector{hosts, {{}, kForever, {}}});
     CHECK(config.details[1].line == 7);
     REQUIRE(config.lookback_rules.size() == 2);
-    CHECK(config.lookback_rules[0].lookback_ns == 5 * kMinute);
-    CHECK(config.lookback_rules[1].lookback_ns == 90 * kMinute);
+    CHECK(config.lookback_rules[0].lookback_ns == 5 * kMinuteNs);
+    CHECK(config.lookback_rules[1].lookback_ns == 90 * kMinuteNs);
     CHECK(config.warnings.empty());
   }
 }
