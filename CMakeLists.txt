@@ -13,7 +13,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 set(VARVE_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize lists them")
 option(VARVE_TESTS "Build the tests and benchmarks" ON)
-option(VARVE_UNITY "Compile the files of each folder together" ON)
 
 add_compile_options(
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror

@@ -71,15 +71,12 @@ class BucketNode final : public Node {
   }
   Status Compact() override {
     VARVE_TRY(FlushWriters(writer_.get(), node_, peers_).status());
-    if (!maintainer_) return board_.Refresh().status();
-    VARVE_TRY(maintainer_->Finish(&Database::Compact));
-    return Announce();
+    return FinishHistory(&Database::Compact);
   }
   Status CatchUp() override {
     VARVE_TRY(local_->CatchUp());
     if (writer_) VARVE_TRY(writer_->Work(NeverCanceled));
-    if (!maintainer_) return board_.Refresh().status();
-    return maintainer_->Finish(&Database::CatchUp);
+    return FinishHistory(&Database::CatchUp);
   }
 
   void SetRetention(Retention retention) override {
@@ -139,6 +136,11 @@ class BucketNode final : public Node {
   }
 
   Result<WriteOutcome> WriteHistory(const std::function<Result<WriteOutcome>(Database&)>& write);
+  Status FinishHistory(Status (Database::*upkeep)()) {
+    if (!maintainer_) return board_.Refresh().status();
+    VARVE_TRY(maintainer_->Finish(upkeep));
+    return Announce();
+  }
   // Makes the next query of any node see the history as it is now.
   Status Announce() {
     VARVE_TRY(board_.Refresh().status());

@@ -74,6 +74,7 @@ add_library(varve_server STATIC
   config/prometheus_yaml.cpp
   config/rule_files.cpp
   config/scrape_files.cpp
+  config/scrape_keys.cpp
   config/setting.cpp
   config/yaml.cpp
   import/import.cpp

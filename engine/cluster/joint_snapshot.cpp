@@ -49,7 +49,7 @@ class JointSnapshot final : public WalkingSnapshot {
       if (!needed[i]->pin) return {};
       VARVE_ASSIGN(Reply reply,
                    peers_.List(*needed[i]->pin, {{std::from_range, selectors}, {}, options.range},
-                               std::optional<std::string>(name)));
+                               std::optional<std::string>(name), options.enough_texts));
       lists[i] = std::move(reply.texts);
       return {};
     }));

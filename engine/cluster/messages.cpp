@@ -9,6 +9,7 @@ void Question::Put(Bytes& out) const {
   PutVarint(known_sequence, out);
   PutVarint(ticket, out);
   scope.Put(out);
+  PutVarint(enough_texts, out);
   if (label) PutText(*label, out);
 }
 
@@ -18,6 +19,7 @@ Question Question::Read(WireReader& reader) {
   question.known_sequence = reader.Varint();
   question.ticket = reader.Varint();
   question.scope = Tombstone::Read(reader);
+  question.enough_texts = reader.Varint();
   if (!reader.empty()) question.label = reader.Text();
   if (question.kind > kFlush) reader.Fail();
   return question;

@@ -28,6 +28,7 @@ struct Question {
   uint64_t known_sequence = 0;  // The last of the outbox that the asker has.
   uint64_t ticket = 0;          // These two are for kRead and kList.
   Tombstone scope;
+  uint64_t enough_texts = 0;
   std::optional<std::string> label;  // Whose values to list, if not the names.
 };
 

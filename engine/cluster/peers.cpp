@@ -21,10 +21,12 @@ Result<Reply> Peers::Read(const Pin& pin, Tombstone scope) {
   return Ask(pin.peer, {.kind = Question::kRead, .ticket = pin.ticket, .scope = std::move(scope)});
 }
 
-Result<Reply> Peers::List(const Pin& pin, Tombstone scope, std::optional<std::string> label) {
+Result<Reply> Peers::List(const Pin& pin, Tombstone scope, std::optional<std::string> label,
+                          size_t enough_texts) {
   return Ask(pin.peer, {.kind = Question::kList,
                         .ticket = pin.ticket,
                         .scope = std::move(scope),
+                        .enough_texts = enough_texts,
                         .label = std::move(label)});
 }
 

@@ -31,7 +31,8 @@ class Peers {
 
   Result<Pins> PinAll();
   Result<Reply> Read(const Pin& pin, Tombstone scope);
-  Result<Reply> List(const Pin& pin, Tombstone scope, std::optional<std::string> label);
+  Result<Reply> List(const Pin& pin, Tombstone scope, std::optional<std::string> label,
+                     size_t enough_texts);
   // Returns their nodes.
   Result<std::set<std::string>> FlushAll();
   Status RefreshAll();

@@ -81,7 +81,8 @@ Status TailServer::Search(const Question& question, Reply& reply) {
   const Tombstone& scope = question.scope;
   const SourceWalk sources = tail.SourcesIn(scope.range, cache_);
   if (question.kind == Question::kRead) return Pack(sources, scope, reply);
-  const LookupOptions options{.range = scope.range, .budget = {.memory_bytes = max_reply_bytes_}};
+  const LookupOptions options{
+      scope.range, question.enough_texts, {.memory_bytes = max_reply_bytes_}};
   VARVE_ASSIGN(reply.texts, LabelTextsIn(sources, question.label, scope.selectors, options));
   return {};
 }

@@ -25,7 +25,7 @@ std::string FormatEvaluation(std::optional<Timestamp> time) {
   return time ? FormatTime(*time) : "0001-01-01T00:00:00Z";
 }
 
-std::string_view Health(const AggregateStatus& status) {
+std::string_view HealthOf(const AggregateStatus& status) {
   if (!status.error.empty()) return "err";
   return status.last_run || status.pending_steps == 0 ? "ok" : "unknown";
 }
@@ -78,17 +78,17 @@ class RuleFilter {
 };
 
 // What both endpoints say of an aggregate.
-Document Describe(const AggregateRule& rule, const AggregateStatus& status) {
+Document DescribeRule(const AggregateRule& rule, const AggregateStatus& status) {
   return {{"name", rule.name},
           {"query", rule.query},
           {"labels", rule.labels},
-          {"health", Health(status)},
+          {"health", HealthOf(status)},
           {"lag", Seconds(status.lag_ns)},
           {"pendingSteps", status.pending_steps}};
 }
 
 Document DescribeRecording(const AggregateRule& rule, const AggregateStatus& status) {
-  Document document = Describe(rule, status);
+  Document document = DescribeRule(rule, status);
   if (!status.error.empty()) document["lastError"] = status.error;
   document["evaluationTime"] = status.last_run_seconds;
   document["lastEvaluation"] = FormatEvaluation(status.last_run);
@@ -136,7 +136,7 @@ void AddHolds(const AggregateRule& rule, const AggregateStatus& status, Document
 Document DescribeInFull(const AggregateRule& rule, const AggregateStatus& status) {
   Document holds = Document::array();
   AddHolds(rule, status, holds);
-  Document document = Describe(rule, status);
+  Document document = DescribeRule(rule, status);
   document.update(
       {{"place", rule.place},
        {"every", FormatDuration(rule.every_ns)},

@@ -16,7 +16,7 @@ using json::Document;
 
 constexpr size_t kDefaultRankingSize = 10;
 
-Document ToDocument(const LabelCensus::Ranking& ranking) {
+Document RankingDocument(const LabelCensus::Ranking& ranking) {
   Document list = Document::array();
   for (const auto& [name, value] : ranking) list.push_back({{"name", name}, {"value", value}});
   return list;
@@ -75,16 +75,17 @@ Status Cardinality(Call& call) {
     const LabelCensus census = LabelCensus::Of(selection->series(), limit);
     const engine::Statistics statistics = call.database.GetStatistics();
     const TimeRange span = statistics.time_range.empty() ? TimeRange{0, 0} : statistics.time_range;
-    return SendData(call, {{"headStats",
-                            {{"numSeries", selection->series().size()},
-                             {"numLabelPairs", census.label_pairs},
-                             {"chunkCount", statistics.chunks},
-                             {"minTime", span.first / kNanosPerMilli},
-                             {"maxTime", span.last / kNanosPerMilli}}},
-                           {"seriesCountByMetricName", ToDocument(census.series_by_metric)},
-                           {"labelValueCountByLabelName", ToDocument(census.values_by_label)},
-                           {"memoryInBytesByLabelName", ToDocument(census.bytes_by_label)},
-                           {"seriesCountByLabelValuePair", ToDocument(census.series_by_pair)}});
+    return SendData(call,
+                    {{"headStats",
+                      {{"numSeries", selection->series().size()},
+                       {"numLabelPairs", census.label_pairs},
+                       {"chunkCount", statistics.chunks},
+                       {"minTime", span.first / kNanosPerMilli},
+                       {"maxTime", span.last / kNanosPerMilli}}},
+                     {"seriesCountByMetricName", RankingDocument(census.series_by_metric)},
+                     {"labelValueCountByLabelName", RankingDocument(census.values_by_label)},
+                     {"memoryInBytesByLabelName", RankingDocument(census.bytes_by_label)},
+                     {"seriesCountByLabelValuePair", RankingDocument(census.series_by_pair)}});
   });
 }
 

@@ -19,7 +19,8 @@ uint64_t AvailableMemoryBytes(const std::filesystem::path& root = "/");
 // Sets the C library's allocator up for a server. Requires: no other thread is running.
 void TuneAllocator(uint64_t memory_bytes);
 // Loading the libraries reads some 7 MiB of them that is never used again, but stays resident. This
-// unmaps all read-only pages, of which those still needed come back from the page cache.
+// unmaps all read-only pages, of which those still needed come back from the page cache. A
+// debugger's breakpoints go with them, so attach one afterwards.
 void ReleaseStartUpCode();
 // Gives the system back the pages that the allocator holds but nothing uses.
 void ReleaseFreeMemory();

@@ -42,13 +42,13 @@ std::string VersionOf(std::string_view etag) { return std::string(Trim(etag, "\"
 Status Judge(const Response& response, std::string_view method, const char* result) {
   // A listing, or the end of a multipart upload, may fail or break off after it has sent 200.
   const bool is_success = response.status / 100 == 2;
-  if (is_success && result == nullptr && (method != "PUT" || !response.etag.empty())) return {};
+  if (is_success && result == nullptr && (method == "DELETE" || !response.etag.empty())) return {};
   const Xml xml(response.body);
   if (is_success && result != nullptr && xml[result]) return {};
   const std::string_view code = xml["Error"].child_value("Code");
   std::string cause =
       fmt::format("the store answered {} {}", response.status,
-                  is_success && code.empty() ? "without S3's result" : Excerpt(code, 100));
+                  is_success && code.empty() ? "without S3's result or ETag" : Excerpt(code, 100));
   if (response.status / 100 == 3 && !response.bucket_region.empty()) {
     cause += fmt::format("; the bucket's region is {}", Quoted(response.bucket_region));
   }
@@ -107,11 +107,11 @@ Result<std::vector<S3Store::Entry>> S3Store::List(std::string_view prefix) {
     }
     if (!page.child("IsTruncated").text().as_bool()) return entries;
     const std::string token = HttpClient::Escape(page.child_value("NextContinuationToken"));
-    if (token.empty()) {
+    const std::string before = std::exchange(from, fmt::format("continuation-token={}&", token));
+    if (token.empty() || from == before) {
       return Error(StatusCode::kIo, "the listing of {} has no way to its next page",
                    NameOf(prefix));
     }
-    from = fmt::format("continuation-token={}&", token);
   }
 }
 

@@ -6,9 +6,9 @@
 
 #include <filesystem>
 
-#include "server/cli/memory.h"
 #include "server/config/files.h"
 #include "server/config/prometheus_yaml.h"
+#include "server/config/scrape_keys.h"
 #include "server/config/yaml.h"
 #include "server/http/text.h"
 #include "server/protocol/text.h"
@@ -21,175 +21,6 @@ using scrape::Job;
 using scrape::RelabelRule;
 
 constexpr int64_t kDefaultTimeoutNs = 10 * kNanosPerSecond;
-
-// Prometheus has these, so they are not to be taken for slips of the pen.
-constexpr auto kLackingKeys = std::to_array<std::string_view>({"always_scrape_classic_histograms",
-                                                               "ca",
-                                                               "cert",
-                                                               "convert_classic_histograms_to_nhcb",
-                                                               "extra_scrape_metrics",
-                                                               "fallback_scrape_protocol",
-                                                               "http_headers",
-                                                               "keep_dropped_targets",
-                                                               "key",
-                                                               "label_limit",
-                                                               "label_name_length_limit",
-                                                               "label_value_length_limit",
-                                                               "max_version",
-                                                               "metric_name_escaping_scheme",
-                                                               "metric_name_validation_scheme",
-                                                               "min_version",
-                                                               "native_histogram_bucket_limit",
-                                                               "native_histogram_min_bucket_factor",
-                                                               "no_proxy",
-                                                               "oauth2",
-                                                               "proxy_connect_header",
-                                                               "proxy_from_environment",
-                                                               "scrape_classic_histograms",
-                                                               "scrape_config_files",
-                                                               "scrape_failure_log_file",
-                                                               "scrape_native_histograms",
-                                                               "scrape_protocols",
-                                                               "target_limit",
-                                                               "track_timestamps_staleness"});
-
-enum ScrapeLevel : uint8_t { kFile, kGlobal, kJob, kBasic, kBearer, kTls, kGroup, kFileSd, kRule };
-
-Status CheckKeys(const Setting& table, ScrapeLevel level) {
-  // The tolerated keys have no bearing on what is scraped.
-  static const Section kSections[] = {
-      {"at the top of the file",
-       {"global", "scrape_configs"},
-       {"alerting", "otlp", "remote_read", "remote_write", "rule_files", "runtime", "storage",
-        "tracing"}},
-      {"below global:",
-       {"scrape_interval", "scrape_timeout", "sample_limit", "body_size_limit"},
-       {"evaluation_interval", "external_labels", "query_log_file", "rule_query_offset"}},
-      {"in a job, beside its job_name",
-       {"job_name",          "scrape_interval",
-        "scrape_timeout",    "sample_limit",
-        "body_size_limit",   "scheme",
-        "metrics_path",      "params",
-        "honor_labels",      "honor_timestamps",
-        "follow_redirects",  "enable_compression",
-        "proxy_url",         "basic_auth",
-        "authorization",     "bearer_token",
-        "bearer_token_file", "tls_config",
-        "static_configs",    "file_sd_configs",
-        "relabel_configs",   "metric_relabel_configs"},
-       {"enable_http2"}},
-      {"below basic_auth:", {"username", "username_file", "password", "password_file"}},
-      {"below authorization:", {"type", "credentials", "credentials_file"}},
-      {"below tls_config:",
-       {"ca_file", "cert_file", "key_file", "server_name", "insecure_skip_verify"}},
-      {"in a group of targets", {"targets", "labels"}},
-      {"in an item of file_sd_configs", {"files"}, {"refresh_interval"}},
-      {"in a relabelling rule",
-       {"source_labels", "separator", "regex", "modulus", "target_label", "replacement", "action"}},
-  };
-  if (table.kind != Setting::kTable) {
-    return table.Fail(
-        fmt::format("expected a mapping with keys such as {}", kSections[level].keys[0]));
-  }
-  for (const Setting& part : table.parts) {
-    if (std::ranges::contains(kLackingKeys, part.key)) {
-      return part.Fail(fmt::format("Varve lacks {}: remove it", Quoted(part.key)));
-    }
-    if (!part.key.ends_with("_sd_configs") || part.key == "file_sd_configs") continue;
-    return part.Fail(
-        fmt::format("Varve lacks {}: list the targets in static_configs, or have a "
-                    "program write them to a file of file_sd_configs",
-                    Quoted(part.key)));
-  }
-  return table.CheckKeys(kSections[level], kSections);
-}
-
-// Reads the keys of one mapping into their places, which keep their values where a key is absent.
-// After the first failure it does nothing.
-class Keys {
- public:
-  Keys(const Setting& table, ScrapeLevel level, const std::string& origin = {})
-      : table_(table),
-        folder_(std::filesystem::path(origin).parent_path()),
-        status_(CheckKeys(table, level)) {}
-
-  Status status() const { return status_; }
-
-  Keys& Text(std::string_view key, std::string& out) {
-    return With(key, Setting::kText, [&](const Setting& given) { out = given.text; });
-  }
-  Keys& Path(std::string_view key, std::string& out) {
-    return With(key, Setting::kText, [&](const Setting& given) { out = folder_ / given.text; });
-  }
-  Keys& Secret(const std::string& key, scrape::Secret& out) {
-    Text(key, out.text).Path(key + "_file", out.file);
-    return Check(out.text.empty() || out.file.empty(), key,
-                 fmt::format("give {0} or {0}_file, not both", key));
-  }
-  Keys& Flag(std::string_view key, bool& out) {
-    return With(key, Setting::kText, [&](const Setting& given) {
-      const std::string word = absl::AsciiStrToLower(given.text);
-      out = word == "true" || word == "yes" || word == "on";
-      Check(out || word == "false" || word == "no" || word == "off", key,
-            fmt::format("{} must be true or false", key));
-    });
-  }
-  Keys& Count(std::string_view key, uint64_t& out) {
-    return With(key, Setting::kText, [&](const Setting& given) {
-      const std::optional<uint64_t> count = ParseInteger<uint64_t>(given.text);
-      Check(count.has_value(), key, fmt::format("{} must be a whole number", key));
-      out = count.value_or(0);
-    });
-  }
-  Keys& Duration(std::string_view key, int64_t& out) {
-    const Result<int64_t> duration_ns = ReadDuration(table_, key);
-    if (duration_ns.ok() && *duration_ns != 0) out = *duration_ns;
-    return Note(duration_ns.status());
-  }
-  // To Prometheus, MB and MiB are the same.
-  Keys& Size(std::string_view key, uint64_t& out) {
-    return With(key, Setting::kText, [&](const Setting& given) {
-      const Result<uint64_t> bytes = ParseSize(Trim(given.text, "B"));
-      Check(bytes.ok() || Trim(given.text, "B") == "0", key,
-            fmt::format("{} must be a size, as in 10MB", key));
-      out = bytes.ok() ? *bytes : 0;
-    });
-  }
-  Keys& Texts(std::string_view key, std::vector<std::string>& out) {
-    return Each(key, [&](const Setting& item) {
-      out.push_back(item.text);
-      return item.kind == Setting::kText ? Status()
-                                         : item.Fail(fmt::format("{} must list text", key));
-    });
-  }
-  // read(item) returns a Status, as does that of the next.
-  Keys& Each(std::string_view key, const auto& read) {
-    return status_.ok() ? Note(ForEachItem(table_, key, read)) : *this;
-  }
-  Keys& Table(std::string_view key, const auto& read) {
-    return With(key, Setting::kTable, [&](const Setting& given) { Note(read(given)); });
-  }
-  // A failure has the line of `key`, or else that of the mapping.
-  Keys& Check(bool holds, std::string_view key, std::string_view cause) {
-    const Setting* place = table_.Find(key);
-    return holds ? *this : Note((place == nullptr ? table_ : *place).Fail(cause));
-  }
-
- private:
-  Keys& Note(const Status& status) {
-    if (status_.ok()) status_ = status;
-    return *this;
-  }
-  Keys& With(std::string_view key, Setting::Kind kind, const auto& read) {
-    const Result<const Setting*> given = Find(table_, key, kind);
-    if (Note(given.status()).status_.ok() && *given != nullptr) read(**given);
-    return *this;
-  }
-
-  const Setting& table_;
-  const std::filesystem::path folder_;
-  Status status_;
-};
 
 Status ReadGroup(const Setting& table, std::vector<scrape::Labels>& out) {
   std::vector<std::string> addresses;
@@ -210,7 +41,7 @@ Status ReadGroup(const Setting& table, std::vector<scrape::Labels>& out) {
   return {};
 }
 
-Status ReadRule(const Setting& table, std::vector<RelabelRule>& out) {
+Status ReadRelabelRule(const Setting& table, std::vector<RelabelRule>& out) {
   std::string action = "replace";
   std::string target;
   std::vector<std::string> sources;
@@ -258,7 +89,7 @@ void ReadPace(Keys& keys, Job& job) {
   job.timeout_ns = own_timeout_ns != 0 ? own_timeout_ns : std::min(job.timeout_ns, job.interval_ns);
 }
 
-void ReadAccess(Keys& keys, Job& job) {
+void ReadJobAccess(Keys& keys, Job& job) {
   keys.Secret("bearer_token", job.credentials);
   keys.Table("authorization", [&](const Setting& table) {
     Keys inner(table, kBearer, job.file);
@@ -320,16 +151,16 @@ Status ReadJob(const Setting& table, Job job, Config& config) {
   keys.Flag("follow_redirects", job.follow_redirects).Text("proxy_url", job.proxy_url);
   keys.Flag("enable_compression", job.enable_compression);
   ReadPace(keys, job);
-  ReadAccess(keys, job);
+  ReadJobAccess(keys, job);
   keys.Table("params", [&](const Setting& given) { return ReadParameters(given, job); });
   keys.Each("static_configs",
             [&](const Setting& group) { return ReadGroup(group, job.static_targets); });
   keys.Each("file_sd_configs",
             [&](const Setting& item) { return ReadTargetPatterns(item, job, config); });
   keys.Each("relabel_configs",
-            [&](const Setting& rule) { return ReadRule(rule, job.target_rules); });
+            [&](const Setting& rule) { return ReadRelabelRule(rule, job.target_rules); });
   keys.Each("metric_relabel_configs",
-            [&](const Setting& rule) { return ReadRule(rule, job.sample_rules); });
+            [&](const Setting& rule) { return ReadRelabelRule(rule, job.sample_rules); });
   keys.Check(job.scheme == "http" || job.scheme == "https", "scheme",
              "scheme must be http or https");
   keys.Check(job.proxy_url.empty() || scrape::IsProxyUrl(job.proxy_url), "proxy_url",

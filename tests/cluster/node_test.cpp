@@ -198,6 +198,7 @@ TEST_CASE("labels are listed from the bucket, a node's own tail and its peers' a
   CHECK(Must(snapshot->LabelNames({}, {.range = {1, 2}})) == List{"__name__", "host"});
   CHECK(Must(snapshot->LabelValues("host", {}, {})) == List{"own", "peer", "uploaded"});
   CHECK(Must(snapshot->LabelValues("host", {}, {.range = {3, 4}})) == List{"own", "peer"});
+  CHECK(Must(snapshot->LabelValues("host", {}, {.enough_texts = 2})) == List{"own", "peer"});
   CHECK(Must(snapshot->LabelValues("host", {&racked, 1}, {})) == List{"peer"});
 }
 

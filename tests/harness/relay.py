@@ -1,13 +1,10 @@
 """Stands between a client and a server on loopback, to see what is asked or to spoil replies."""
 
-import sys
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
 
 from harness.connection import Reply
+from harness.loopback import Handler, LoopbackServer
 from harness.service import Service
 
 
@@ -19,24 +16,16 @@ class Request:
     body: bytes
 
 
-class Relay(ThreadingHTTPServer):
+class Relay(LoopbackServer):
     """As a context manager, passes requests on as they are, so that their signatures hold."""
 
     def __init__(self, behind: Service) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.behind = behind
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Request] = []
         # May be replaced at any time.
         self.answer: Callable[[Request], Reply] = self.forward
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.02]).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
 
     def forward(self, request: Request) -> Reply:
         self.requests.append(request)
@@ -47,15 +36,8 @@ class Relay(ThreadingHTTPServer):
         }
         return self.behind.request(request.method, request.target, request.body, headers)
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        # A client may be killed at any moment.
-        if not isinstance(sys.exception(), OSError):
-            super().handle_error(request, client_address)
 
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class _Handler(Handler):
     server: Relay
 
     def relay(self) -> None:

@@ -2,17 +2,15 @@
 
 import json
 import ssl
-import sys
-import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urlsplit
 
 from harness.databases import Varve
+from harness.loopback import Handler, LoopbackServer
 from harness.service import wait_until
 
 TEXT = {"Content-Type": "text/plain; version=0.0.4"}
@@ -37,26 +35,18 @@ class Request:
     headers: Mapping[str, str]
 
 
-class Targets(ThreadingHTTPServer):
+class Targets(LoopbackServer):
     """As a context manager, serves each of `pages` at /NAME. They may be changed at any time."""
 
     request_queue_size = 256
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
         self.address = f"127.0.0.1:{self.server_port}"
         self.pages: dict[str, Page] = {}
         self.requests: dict[str, Request] = {}  # The last for each name.
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.02]).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
 
     def job(self, name: str, page: Page | str, **keys: object) -> dict[str, object]:
         """Serves the page, and returns the scrape_config for it."""
@@ -67,15 +57,8 @@ class Targets(ThreadingHTTPServer):
     def page(self, name: str) -> Page:
         return self.pages.get(name, Page("", status=404))
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        # A scraper may hang up at any moment.
-        if not isinstance(sys.exception(), OSError):
-            super().handle_error(request, client_address)
 
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class _Handler(Handler):
     server: Targets
 
     def do_GET(self) -> None:
