@@ -114,4 +114,13 @@ std::span<const MergeCandidate> PlanMerge(std::span<const MergeCandidate> chunks
   return {};
 }
 
+bool MakeAnotherDraft(std::span<const ChunkRecord> inputs, const MergeLimits& limits) {
+  Run run;
+  for (const ChunkRecord& input : inputs) {
+    if (!input.summary.draft) return false;
+    run.Add(input);
+  }
+  return run.Within(limits, kQuietFanIn);
+}
+
 }  // namespace varve::engine

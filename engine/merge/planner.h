@@ -41,4 +41,8 @@ struct MergeCandidate {
 std::span<const MergeCandidate> PlanMerge(std::span<const MergeCandidate> chunks, Urge urge,
                                           const MergeLimits& limits);
 
+// Whether these drafts make a chunk so small that it will soon be merged again, and so may as well
+// be packed for speed.
+bool MakeAnotherDraft(std::span<const ChunkRecord> inputs, const MergeLimits& limits);
+
 }  // namespace varve::engine

@@ -7,6 +7,8 @@
 namespace varve::engine {
 namespace {
 
+using compression::Effort;
+
 // A merge reads each page about once, so it keeps out of the queries' cache.
 constexpr size_t kCacheBytesPerInput = 512 << 10;
 
@@ -32,7 +34,11 @@ Result<bool> Merger::MergeOnce(Urge urge, uint64_t last_segment, const Canceled&
   const uint64_t room_bytes = publisher_.reserve().SpareBytes() / 2;
   const Chunks inputs = ChooseInputs(urge, last_segment, failed_, room_bytes);
   if (inputs.empty()) return false;
-  Result<bool> merged = Attempt(kMergeJob, inputs, canceled);
+  std::vector<ChunkRecord> records;
+  for (const LiveChunk& input : inputs) records.push_back(input->record());
+  const bool hurries = urge == Urge::kBusy && MakeAnotherDraft(records, limits_);
+  Result<bool> merged =
+      Attempt(kMergeJob, inputs, hurries ? Effort::kFast : Effort::kBest, canceled);
   if (!IsDiskFull(merged.status())) return merged;
   Log(Severity::kWarning, "a merge waits for space: {}", merged.status().message());
   return Status(StatusCode::kCanceled, "the disk is full");
@@ -47,7 +53,7 @@ Result<bool> Merger::PurgeOnce(Timestamp through, const Canceled& canceled) {
            !failed_.contains(number) && chunk->summary().time_range.last <= through;
   });
   if (due == chunks->end()) return false;
-  Result<bool> purged = Attempt(kPurgeJob, {*due}, canceled);
+  Result<bool> purged = Attempt(kPurgeJob, {*due}, Effort::kBest, canceled);
   if (purged.status().code() == StatusCode::kCorruption) {
     tombstones_tried_[(*due)->record().number] = due->tombstones().size();
   }
@@ -85,8 +91,9 @@ Chunks Merger::ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& pas
   return {};
 }
 
-Result<bool> Merger::Attempt(JobKind job, const Chunks& inputs, const Canceled& canceled) {
-  Status merged = Merge(job, inputs, canceled);
+Result<bool> Merger::Attempt(JobKind job, const Chunks& inputs, Effort effort,
+                             const Canceled& canceled) {
+  Status merged = Merge(job, inputs, effort, canceled);
   if (merged.ok()) return true;
   // Merges pass over a chunk that was found damaged anyway. Otherwise, one is enough to change the
   // run.
@@ -97,10 +104,10 @@ Result<bool> Merger::Attempt(JobKind job, const Chunks& inputs, const Canceled& 
   return merged;
 }
 
-Status Merger::Merge(JobKind job, const Chunks& inputs, const Canceled& canceled) {
+Status Merger::Merge(JobKind job, const Chunks& inputs, Effort effort, const Canceled& canceled) {
   Cache cache(inputs.size() * kCacheBytesPerInput);
   const ChunkSummary& first = inputs.front()->summary();
-  RewriteOrder order{.effort = compression::Effort::kBest,
+  RewriteOrder order{.effort = effort,
                      .segments = {first.segments.first, inputs.back()->summary().segments.last},
                      .tier_ns = first.tier_ns,
                      .canceled = canceled};

@@ -32,8 +32,10 @@ class Merger {
 
   Chunks ChooseInputs(Urge urge, uint64_t last_segment, const Numbers& passed_over,
                       uint64_t room_bytes) const;
-  Result<bool> Attempt(JobKind job, const Chunks& inputs, const Canceled& canceled);
-  Status Merge(JobKind job, const Chunks& inputs, const Canceled& canceled);
+  Result<bool> Attempt(JobKind job, const Chunks& inputs, compression::Effort effort,
+                       const Canceled& canceled);
+  Status Merge(JobKind job, const Chunks& inputs, compression::Effort effort,
+               const Canceled& canceled);
 
   Inventory& inventory_;
   Publisher& publisher_;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr long kConnectSeconds = 10;
 // Small enough to stay in the processor's cache between libcurl's copy and the kernel's.
-constexpr long kTransferBytes = 64 << 10;
+constexpr long kTransferBytes = 256 << 10;
 constexpr size_t kShownBytes = 2000;
 
 bool IsSuccess(long status) { return status / 100 == 2; }
