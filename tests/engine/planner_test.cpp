@@ -43,6 +43,12 @@ TEST_CASE("drafts are repacked when there is time") {
   CHECK(Plan(chunks, Urge::kQuiet) == Choice(1, 2));
 }
 
+TEST_CASE("a merge makes a draft only of drafts, and only a small one") {
+  CHECK(MakeAnotherDraft(std::vector(16, Sized(kMiB, true)), kLimits));
+  CHECK(!MakeAnotherDraft(std::vector(16, Sized(8 * kMiB, true)), kLimits));
+  CHECK(!MakeAnotherDraft(std::array{Sized(kMiB), Sized(kMiB, true)}, kLimits));
+}
+
 TEST_CASE("a long history stays in few files and is rewritten few times") {
   for (const Urge urge : {Urge::kBusy, Urge::kQuiet}) {
     constexpr uint64_t kSeals = 2000;
