@@ -107,8 +107,9 @@ class WindowOperator final : public Operator {
           windows_{.grid = parent.input_.windows},
           skims_(function_->bucket_use().exact && PaysToSkim(source_, parent.scope_.grid.steps)) {
       SetLength(windows_.grid.length_ns, parent.scope_.grid.steps);
+      // Whether a histogram is a reset follows from the sample before it.
       wants_newest_ = options_.is_selector && parent.scope_.grid.steps == 1 && !lookback_varies_ &&
-                      !source_.has_buckets();
+                      !source_.has_buckets() && !context_.sees_histograms();
       if (context_.sees_histograms() && function_->histogram_use() != HistogramUse::kAsAnyValue) {
         auto extended = std::make_unique<HistogramWindows>(parent.scope_, parent.input_.position,
                                                            std::move(function_));
